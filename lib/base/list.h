@@ -1,0 +1,63 @@
+// An intrusive FIFO list: joining and leaving take constant time and allocate nothing.
+#pragma once
+
+namespace ronic {
+
+// A base class that lets an object stand in one list. Several tags give several lists.
+// The object leaves its list when it is destroyed.
+template <typename Tag>
+class ListNode {
+public:
+    ListNode() = default;
+    ListNode(const ListNode&) = delete;
+    ListNode& operator=(const ListNode&) = delete;
+    ~ListNode() { unlink(); }
+
+    bool linked() const { return next_ != this; }
+
+    void unlink() {
+        previous_->next_ = next_;
+        next_->previous_ = previous_;
+        previous_ = this;
+        next_ = this;
+    }
+
+private:
+    template <typename, typename>
+    friend class List;
+
+    ListNode* previous_ = this;
+    ListNode* next_ = this;
+};
+
+template <typename T, typename Tag = T>
+class List {
+public:
+    bool empty() const { return !head_.linked(); }
+    T& front() const { return static_cast<T&>(*head_.next_); }
+
+    // Does nothing if the item is in a list already.
+    void push_back(T& item) {
+        ListNode<Tag>& node = item;
+        if (node.linked()) {
+            return;
+        }
+        node.previous_ = head_.previous_;
+        node.next_ = &head_;
+        head_.previous_->next_ = &node;
+        head_.previous_ = &node;
+    }
+
+    T& pop_front() {
+        T& item = front();
+        remove(item);
+        return item;
+    }
+
+    static void remove(T& item) { static_cast<ListNode<Tag>&>(item).unlink(); }
+
+private:
+    ListNode<Tag> head_;
+};
+
+}  // namespace ronic

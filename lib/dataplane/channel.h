@@ -1,0 +1,82 @@
+// A bounded queue from one stage to another, which may be on another lcore.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <vector>
+
+#include "base/check.h"
+#include "dataplane/stage.h"
+
+namespace ronic::dataplane {
+
+template <typename T>
+class Channel {
+public:
+    explicit Channel(size_t at_least) : slots_(std::bit_ceil(at_least)), mask_(slots_.size() - 1) {}
+
+    void connect(Stage& producer, Stage& consumer) {
+        producer_ = &producer;
+        consumer_ = &consumer;
+    }
+
+    size_t capacity() const { return mask_ + 1; }
+
+    // The producer's side. What is pushed stays unseen until publish().
+    size_t room() const { return capacity() - (written_ - head_.load(std::memory_order_acquire)); }
+
+    void push(const T& item) {
+        if (written_ == room_until_) {
+            room_until_ = written_ + room();
+            invariant(written_ != room_until_, "push to a full channel");
+        }
+        slots_[written_++ & mask_] = item;
+    }
+
+    void publish() {
+        if (written_ != tail_.load(std::memory_order_relaxed)) {
+            tail_.store(written_, std::memory_order_release);
+            consumer_->wake();
+        }
+    }
+
+    // The consumer's side. Items are used in place, then popped.
+    size_t waiting() const {
+        return tail_.load(std::memory_order_acquire) - head_.load(std::memory_order_relaxed);
+    }
+
+    T& operator[](size_t index) {
+        return slots_[(head_.load(std::memory_order_relaxed) + index) & mask_];
+    }
+
+    void pop(size_t count) {
+        if (count != 0) {
+            head_.store(head_.load(std::memory_order_relaxed) + count, std::memory_order_release);
+            producer_->wake();
+        }
+    }
+
+    // Hands up to `limit` items to `handle`, pops them, and returns how many there were.
+    template <typename Handler>
+    size_t drain(size_t limit, Handler&& handle) {
+        const size_t count = std::min(limit, waiting());
+        for (size_t index = 0; index < count; ++index) {
+            handle((*this)[index]);
+        }
+        pop(count);
+        return count;
+    }
+
+private:
+    std::vector<T> slots_;
+    size_t mask_;
+    Stage* producer_ = nullptr;
+    Stage* consumer_ = nullptr;
+
+    alignas(kCacheLine) size_t written_ = 0;
+    size_t room_until_ = 0;
+    alignas(kCacheLine) std::atomic<size_t> tail_ = 0;
+    alignas(kCacheLine) std::atomic<size_t> head_ = 0;
+};
+
+}  // namespace ronic::dataplane

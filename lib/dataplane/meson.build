@@ -1,0 +1,1 @@
+dataplane_dep = declare_dependency(dependencies: base_dep)

@@ -1,0 +1,63 @@
+// A step of the pipeline, and what runs it: an lcore in real time, the simulator in virtual time.
+#pragma once
+
+#include <functional>
+
+#include "base/units.h"
+
+namespace ronic::dataplane {
+
+// Makes sure that a stage is polled soon. Any stage's thread may call it.
+class Waker {
+public:
+    virtual ~Waker() = default;
+    virtual void wake() = 0;
+};
+
+class Stage {
+public:
+    Stage() = default;
+    Stage(const Stage&) = delete;
+    Stage& operator=(const Stage&) = delete;
+    virtual ~Stage() = default;
+
+    // Does a bounded amount of work and never blocks. Returns whether it did any; if so it is
+    // polled again.
+    virtual bool poll(Instant now) = 0;
+
+    // When it must be polled even if nothing wakes it.
+    virtual Instant next_deadline() const { return kNever; }
+
+    // Polling is about to stop, but for one more poll; and it has started again. A stage that
+    // watches memory asks here to be woken instead.
+    virtual void before_sleep() {}
+    virtual void after_sleep() {}
+
+    // Set by the executor, and left unset where one loop polls every stage anyway.
+    void set_waker(Waker* waker) { waker_ = waker; }
+
+    void wake() const {
+        if (waker_ != nullptr) {
+            waker_->wake();
+        }
+    }
+
+private:
+    Waker* waker_ = nullptr;
+};
+
+// How the control path reaches state that belongs to a stage.
+class Executor {
+public:
+    virtual ~Executor() = default;
+
+    // Runs `change` on the thread that polls `owner`, between polls, and waits for it. An exception
+    // comes back to the caller. Not to be called from a stage.
+    virtual void run_on(Stage& owner, const std::function<void(Instant now)>& change) = 0;
+
+    // Polls `stage` whenever `fd` is signalled anew. The descriptor is never read.
+    virtual void watch(Stage& stage, int fd) = 0;
+    virtual void unwatch(Stage& stage, int fd) = 0;
+};
+
+}  // namespace ronic::dataplane

@@ -1,0 +1,36 @@
+project('ronic', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'werror=true'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow', '-Wnon-virtual-dtor', '-Wno-missing-field-initializers'),
+  '-fno-semantic-interposition',
+  language: 'cpp')
+
+includes = include_directories('lib', '.')
+threads = dependency('threads')
+fmt = dependency('fmt')
+
+# A folder is one static library, NAME_dep. Folders come in the order of their layers.
+folders = [
+  'lib/base',
+  'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
+  'lib/transport', 'lib/runtime',
+  'lib/nic',
+  'lib/sim', 'lib/control',
+  'lib/config',
+  'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
+  'app',
+]
+fs = import('fs')
+foreach folder : folders
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+if get_option('tests').allowed()
+  subdir('test')
+endif
