@@ -1,0 +1,92 @@
+#include "wire/frame.h"
+
+#include "wire/icrc.h"
+
+namespace ronic::wire {
+namespace {
+
+// What an IP header says of the UDP datagram behind it.
+struct Datagram {
+    size_t offset = 0;  // Zero if there is none.
+    size_t size = 0;
+    bool header_sound = false;
+};
+
+Datagram find_in_ipv4(ConstBytes packet) {
+    if (packet.size() < ipv4::kSize + udp::kSize) {
+        return {};
+    }
+    const std::byte* header = packet.data();
+    constexpr uint16_t kMoreFragmentsAndOffset = 0x3fff;
+    if (load8(header) != ipv4::kVersionAndLength ||
+        load8(header + ipv4::kProtocol) != kProtocolUdp ||
+        (load16(header + ipv4::kFragment) & kMoreFragmentsAndOffset) != 0) {
+        return {};
+    }
+    const size_t length = load16(header + ipv4::kLength);
+    const bool sound = length >= ipv4::kSize && ipv4_header_sum(header) == 0xffff;
+    return {ipv4::kSize, length - ipv4::kSize, sound};
+}
+
+Datagram find_in_ipv6(ConstBytes packet) {
+    const std::byte* header = packet.data();
+    if (packet.size() < ipv6::kSize + udp::kSize || ip_version(header) != 6 ||
+        load8(header + ipv6::kNextHeader) != kProtocolUdp) {
+        return {};
+    }
+    return {ipv6::kSize, load16(header + ipv6::kPayloadLength), true};
+}
+
+}  // namespace
+
+ParseResult Frame::parse(ConstBytes bytes, uint16_t udp_port) {
+    if (bytes.size() < kEthernetSize + kVlanTagSize) {
+        return ParseResult::kNotRoce;
+    }
+    start_ = bytes.data();
+    network_ = static_cast<uint8_t>(network_offset(start_));
+    const ConstBytes packet = bytes.subspan(network_);
+    const uint16_t ether_type = load16(packet.data() - sizeof(uint16_t));
+    Datagram datagram;
+    if (ether_type == kEtherTypeIpv4) {
+        datagram = find_in_ipv4(packet);
+    } else if (ether_type == kEtherTypeIpv6) {
+        datagram = find_in_ipv6(packet);
+    }
+    const std::byte* udp_header = packet.data() + datagram.offset;
+    if (datagram.offset == 0 || load16(udp_header + udp::kDestinationPort) != udp_port) {
+        return ParseResult::kNotRoce;
+    }
+    if (!datagram.header_sound || datagram.size > packet.size() - datagram.offset ||
+        datagram.size != load16(udp_header + udp::kLength) ||
+        datagram.size < udp::kSize + kBthSize + kIcrcSize) {
+        return ParseResult::kMalformed;
+    }
+    bth_ = static_cast<uint8_t>(network_ + datagram.offset + udp::kSize);
+    return parse_transport(datagram.size - udp::kSize - kIcrcSize);
+}
+
+// `size` runs from the BTH to the last pad byte.
+ParseResult Frame::parse_transport(size_t size) {
+    const OpcodeInfo& opcode_info = info();
+    const size_t headers = opcode_info.known() ? opcode_info.headers_size : kBthSize;
+    const uint8_t version = load8(bth() + 1) & 0x0f;
+    if (version != 0 || size % 4 != 0 || size < headers + pad()) {
+        return ParseResult::kMalformed;
+    }
+    payload_ = static_cast<uint8_t>(bth_ + headers);
+    payload_size_ = static_cast<uint16_t>(size - headers - pad());
+    return opcode_info.known() ? ParseResult::kOk : ParseResult::kUnknownOpcode;
+}
+
+bool Frame::icrc_matches() const {
+    const std::byte* end = start_ + payload_ + payload_size_ + pad();
+    return compute_icrc({start_ + network_, end}) == le32toh(load_raw<uint32_t>(end));
+}
+
+uint8_t Frame::traffic_class() const {
+    const uint16_t first_word = load16(start_ + network_);
+    return static_cast<uint8_t>(is_v4() ? first_word : first_word >> 4);
+}
+
+}  // namespace ronic::wire

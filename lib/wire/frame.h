@@ -1,0 +1,90 @@
+// Reading a RoCEv2 frame: one check of its structure, then fields on demand.
+#pragma once
+
+#include "wire/address.h"
+#include "wire/headers.h"
+#include "wire/layout.h"
+#include "wire/opcode.h"
+#include "wire/psn.h"
+
+namespace ronic::wire {
+
+enum class ParseResult : uint8_t {
+    kOk,
+    kNotRoce,        // Other traffic.
+    kMalformed,      // Sent to the RoCE port, but its lengths, checksum or version are wrong.
+    kUnknownOpcode,  // Well formed: the BTH and the ICRC can be read, the rest is payload.
+};
+
+// A view that owns nothing. Ask only for the headers that info() says are there.
+class Frame {
+public:
+    // Accepts one VLAN tag, any IP id, source port and UDP checksum, and Ethernet padding.
+    ParseResult parse(ConstBytes bytes, uint16_t udp_port = kRoceUdpPort);
+    bool icrc_matches() const;
+
+    Mac destination_mac() const { return load_raw<Mac>(start_); }
+    Mac source_mac() const { return load_raw<Mac>(start_ + sizeof(Mac)); }
+    // The VLAN tag's priority and id, or zero.
+    uint16_t vlan_tag() const {
+        return network_ > kEthernetSize ? load16(start_ + kEthernetSize) : 0;
+    }
+
+    bool is_v4() const { return bth_ - network_ == ipv4::kSize + udp::kSize; }
+    ConstBytes ip_header() const { return {start_ + network_, bth() - udp::kSize}; }
+    IpAddress source() const { return address(ipv4::kSource, ipv6::kSource); }
+    IpAddress destination() const { return address(ipv4::kDestination, ipv6::kDestination); }
+    // DSCP and ECN.
+    uint8_t traffic_class() const;
+    uint16_t source_port() const { return load16(bth() - udp::kSize); }
+
+    uint8_t opcode() const { return load8(bth()); }
+    const OpcodeInfo& info() const { return kOpcodes[opcode()]; }
+    bool solicited() const { return (load8(bth() + 1) & 0x80) != 0; }
+    uint16_t pkey() const { return load16(bth() + 2); }
+    uint32_t destination_qp() const { return load32(bth() + 4) & kMask24; }
+    bool ack_request() const { return (load8(bth() + 8) & 0x80) != 0; }
+    uint32_t psn() const { return load32(bth() + 8) & kMask24; }
+
+    Deth deth() const { return {load32(bth() + kBthSize), load32(bth() + kBthSize + 4) & kMask24}; }
+    uint32_t xrc_srq() const { return load32(bth() + kBthSize) & kMask24; }
+    Reth reth() const;
+    AtomicEth atomic_eth() const;
+    Aeth aeth() const { return {load8(operands()), load32(operands()) & kMask24}; }
+    uint64_t atomic_result() const { return load64(operands() + kAethSize); }
+    // The immediate data, or the key to invalidate.
+    uint32_t immediate() const { return load32(start_ + payload_ - kImmediateSize); }
+
+    // Without the pad bytes.
+    ConstBytes payload() const { return {start_ + payload_, payload_size_}; }
+
+private:
+    ParseResult parse_transport(size_t size);
+    const std::byte* bth() const { return start_ + bth_; }
+    const std::byte* operands() const { return bth() + info().operands; }
+    uint8_t pad() const { return (load8(bth() + 1) >> 4) & 3; }
+
+    IpAddress address(size_t v4_offset, size_t v6_offset) const {
+        const std::byte* network = start_ + network_;
+        return is_v4() ? IpAddress::v4(load32(network + v4_offset))
+                       : load_raw<IpAddress>(network + v6_offset);
+    }
+
+    const std::byte* start_ = nullptr;
+    uint8_t network_ = 0;
+    uint8_t bth_ = 0;
+    uint8_t payload_ = 0;
+    uint16_t payload_size_ = 0;
+};
+
+inline Reth Frame::reth() const {
+    const std::byte* at = operands();
+    return {load64(at), load32(at + 8), load32(at + 12)};
+}
+
+inline AtomicEth Frame::atomic_eth() const {
+    const std::byte* at = operands();
+    return {load64(at), load32(at + 8), load64(at + 12), load64(at + 20)};
+}
+
+}  // namespace ronic::wire

@@ -1,0 +1,81 @@
+// Building a RoCEv2 frame in place. The ICRC is left for seal().
+#pragma once
+
+#include "wire/headers.h"
+#include "wire/opcode.h"
+#include "wire/psn.h"
+#include "wire/route.h"
+
+namespace ronic::wire {
+
+// The most that a frame holds beside its payload.
+inline constexpr size_t kMaxFrameOverhead =
+    Route::kMaxSize + kBthSize + kXrcethSize + kAtomicEthSize + kIcrcSize;
+
+class FrameWriter {
+public:
+    // Writes everything up to the BTH, and the pad bytes. The caller sets each header that the
+    // opcode has, and the payload. `buffer` needs room for the payload and kMaxFrameOverhead.
+    FrameWriter(std::byte* buffer, const Route& route, const Bth& bth, size_t payload_size)
+        : start_(buffer),
+          bth_(buffer + route.size()),
+          info_(kOpcodes[bth.opcode]),
+          payload_size_(payload_size) {
+        const auto pad = static_cast<uint32_t>(-payload_size % 4);
+        const size_t udp_payload = info_.headers_size + payload_size + pad + kIcrcSize;
+        size_ = route.size() + udp_payload;
+        route.write(buffer, udp_payload);
+        const uint32_t flags = (bth.solicited ? 0x80U : 0U) | (pad << 4);
+        store32(bth_, (uint32_t{bth.opcode} << 24) | (flags << 16) | kDefaultPkey);
+        store32(bth_ + 4, bth.destination_qp & kMask24);
+        store32(bth_ + 8, (bth.ack_request ? 0x80000000U : 0U) | (bth.psn & kMask24));
+        store32(bth_ + info_.headers_size + payload_size, 0);
+    }
+
+    const OpcodeInfo& info() const { return info_; }
+
+    void set_deth(const Deth& deth) {
+        store32(bth_ + kBthSize, deth.qkey);
+        store32(bth_ + kBthSize + 4, deth.source_qp & kMask24);
+    }
+
+    void set_xrc_srq(uint32_t number) { store32(bth_ + kBthSize, number & kMask24); }
+
+    void set_reth(const Reth& reth) {
+        store64(operands(), reth.address);
+        store32(operands() + 8, reth.rkey);
+        store32(operands() + 12, reth.length);
+    }
+
+    void set_atomic_eth(const AtomicEth& atomic) {
+        store64(operands(), atomic.address);
+        store32(operands() + 8, atomic.rkey);
+        store64(operands() + 12, atomic.swap_or_add);
+        store64(operands() + 20, atomic.compare);
+    }
+
+    void set_aeth(const Aeth& aeth) {
+        store32(operands(), (uint32_t{aeth.syndrome} << 24) | (aeth.msn & kMask24));
+    }
+
+    void set_atomic_result(uint64_t original) { store64(operands() + kAethSize, original); }
+
+    // The immediate data, or the key to invalidate.
+    void set_immediate(uint32_t value) {
+        store32(bth_ + info_.headers_size - kImmediateSize, value);
+    }
+
+    Bytes payload() const { return {bth_ + info_.headers_size, payload_size_}; }
+    Bytes frame() const { return {start_, size_}; }
+
+private:
+    std::byte* operands() const { return bth_ + info_.operands; }
+
+    std::byte* start_;
+    std::byte* bth_;
+    OpcodeInfo info_;
+    size_t payload_size_;
+    size_t size_ = 0;
+};
+
+}  // namespace ronic::wire

@@ -1,0 +1,81 @@
+// The InfiniBand transport headers, in host byte order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace ronic::wire {
+
+inline constexpr uint16_t kDefaultPkey = 0xffff;
+
+struct Bth {
+    uint8_t opcode = 0;
+    bool solicited = false;
+    bool ack_request = false;
+    uint32_t destination_qp = 0;
+    uint32_t psn = 0;
+};
+
+struct Deth {
+    uint32_t qkey = 0;
+    uint32_t source_qp = 0;
+};
+
+struct Reth {
+    uint64_t address = 0;
+    uint32_t rkey = 0;
+    uint32_t length = 0;
+};
+
+struct AtomicEth {
+    uint64_t address = 0;
+    uint32_t rkey = 0;
+    uint64_t swap_or_add = 0;
+    uint64_t compare = 0;
+};
+
+// An AETH syndrome is a kind and five bits: credits, an RNR timer or a NAK code.
+enum class AckKind : uint8_t { kAck = 0x00, kRnrNak = 0x20, kReserved = 0x40, kNak = 0x60 };
+
+enum class NakCode : uint8_t {
+    kSequence = 0,
+    kInvalidRequest = 1,
+    kRemoteAccess = 2,
+    kRemoteOperation = 3,
+};
+
+// An ACK that says its sender keeps no end-to-end credits.
+inline constexpr uint8_t kAckSyndrome = 0x1f;
+
+constexpr uint8_t nak_syndrome(NakCode code) {
+    return static_cast<uint8_t>(AckKind::kNak) | static_cast<uint8_t>(code);
+}
+constexpr uint8_t rnr_syndrome(uint8_t timer) {
+    return static_cast<uint8_t>(AckKind::kRnrNak) | timer;
+}
+
+struct Aeth {
+    uint8_t syndrome = 0;
+    uint32_t msn = 0;
+
+    constexpr AckKind kind() const { return static_cast<AckKind>(syndrome & 0x60); }
+    constexpr uint8_t detail() const { return syndrome & 0x1f; }
+};
+
+// What an RNR NAK's timer field asks for. Zero is the longest, not the shortest.
+constexpr Nanos rnr_delay(uint8_t timer) {
+    constexpr std::array<uint32_t, 32> kMicroseconds = {
+        655360, 10,    20,    30,    40,    60,     80,     120,    160,    240,   320,
+        480,    640,   960,   1280,  1920,  2560,   3840,   5120,   7680,   10240, 15360,
+        20480,  30720, 40960, 61440, 81920, 122880, 163840, 245760, 327680, 491520};
+    return std::chrono::microseconds(kMicroseconds[timer % kMicroseconds.size()]);
+}
+
+// The specification's encoding of most timeouts: 4.096 us times a power of two.
+constexpr Nanos encoded_timeout(uint8_t exponent) {
+    return Nanos(int64_t{4096} << exponent);
+}
+
+}  // namespace ronic::wire

@@ -1,0 +1,15 @@
+// The invariant CRC of RoCEv2: a CRC-32 over everything that routers leave alone.
+#pragma once
+
+#include "wire/bytes.h"
+
+namespace ronic::wire {
+
+// `packet` runs from the IP header, which has no options, to the last pad byte. It must hold at
+// least the IP and UDP headers and the BTH.
+uint32_t compute_icrc(ConstBytes packet);
+
+// Fills in the last four bytes of an Ethernet frame that FrameWriter built.
+void seal(Bytes frame);
+
+}  // namespace ronic::wire

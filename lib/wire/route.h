@@ -1,0 +1,59 @@
+// The Ethernet, IP and UDP headers that every frame to one peer shares, built once.
+#pragma once
+
+#include <array>
+
+#include "wire/address.h"
+#include "wire/layout.h"
+
+namespace ronic::wire {
+
+struct Path {
+    Mac source_mac;
+    Mac destination_mac;
+    IpAddress source;
+    IpAddress destination;  // Of the same family as the source.
+    uint16_t vlan_tag = 0;  // Priority and id; zero sends no tag.
+    uint8_t traffic_class = 0;
+    uint8_t hop_limit = 64;
+    uint32_t flow_label = 0;
+    uint16_t source_port = 0;
+    uint16_t destination_port = kRoceUdpPort;
+};
+
+// The UDP source port of a flow, chosen as Linux does: from the flow label, or without one from
+// the two QP numbers.
+uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qp, uint32_t remote_qp);
+
+class Route {
+public:
+    static constexpr size_t kMaxSize = kEthernetSize + kVlanTagSize + ipv6::kSize + udp::kSize;
+
+    Route() = default;
+    explicit Route(const Path& path);
+
+    size_t size() const { return size_; }
+
+    // Writes the headers for `udp_payload` bytes. `frame` needs room for kMaxSize, whatever size().
+    void write(std::byte* frame, size_t udp_payload) const {
+        std::memcpy(frame, bytes_.data(), kMaxSize);
+        const auto udp_length = static_cast<uint16_t>(udp::kSize + udp_payload);
+        std::byte* udp_header = frame + size_ - udp::kSize;
+        store16(udp_header + udp::kLength, udp_length);
+        if (ipv4_sum_ == 0) {
+            store16(udp_header - ipv6::kSize + ipv6::kPayloadLength, udp_length);
+            return;
+        }
+        std::byte* network = udp_header - ipv4::kSize;
+        const auto ip_length = static_cast<uint16_t>(ipv4::kSize + udp_length);
+        store16(network + ipv4::kLength, ip_length);
+        store16(network + ipv4::kChecksum, ~fold_sum(uint64_t{ipv4_sum_} + ip_length));
+    }
+
+private:
+    std::array<std::byte, kMaxSize> bytes_{};
+    uint16_t size_ = 0;
+    uint16_t ipv4_sum_ = 0;  // Of the header without its length; zero for IPv6.
+};
+
+}  // namespace ronic::wire
