@@ -1,0 +1,227 @@
+// The control path: what a program asks of the daemon, and the answers.
+//
+// A connection opens one context on one NIC, and closing it frees all that the context holds.
+// Handles belong to the connection. The library and the daemon come from one build, so the
+// structures travel as they are; kProtocolVersion guards against a mismatch.
+//
+// A program shares memory through its pool: one memfd, sealed against shrinking, that holds its
+// rings and the pages that the daemon reaches directly. It may grow at any time.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hostif/device_limits.h"
+
+namespace ronic::hostif {
+
+inline constexpr uint32_t kProtocolVersion = 1;
+
+// The daemon's socket.
+inline constexpr const char* kSocketVariable = "RONIC_SOCKET";
+
+// Handles are never zero.
+using Handle = uint32_t;
+using Gid = std::array<uint8_t, 16>;
+
+enum class Command : uint32_t {
+    kShell,
+    kOpenContext,
+    kQueryDevice,
+    kMapArena,
+    kAllocPd,
+    kFreePd,
+    kRegisterMr,
+    kDeregisterMr,
+    kCreateChannel,
+    kDestroyChannel,
+    kCreateCq,
+    kDestroyCq,
+    kCreateQp,
+    kModifyQp,
+    kQueryQp,
+    kDestroyQp,
+};
+
+struct Done {};
+
+struct Created {
+    Handle handle = 0;
+};
+
+// How many events of a destroyed object the program has read. Unread ones are withdrawn.
+struct EventsRead {
+    uint32_t completion_events = 0;
+    uint32_t async_events = 0;
+};
+
+template <Command kWhich, typename Answer = Done>
+struct HandleCommand {
+    static constexpr Command kCommand = kWhich;
+    using Reply = Answer;
+    Handle handle = 0;
+};
+
+// The first command. It carries the pool and, if it could be opened, /proc/self/mem. The reply
+// carries an eventfd that wakes the NIC, and the pipe of ib_uverbs_async_event_desc records.
+struct OpenContext {
+    static constexpr Command kCommand = Command::kOpenContext;
+    struct Reply {
+        uint8_t direct_memory = 0;  // Whether the configuration allows the direct tier.
+    };
+    uint32_t version = kProtocolVersion;
+    uint32_t device = 0;           // The N of /dev/infiniband/uverbsN.
+    uint64_t doorbell_offset = 0;  // Of a DoorbellPage in the pool; a multiple of the page size.
+};
+
+// What differs between NICs or over time; the rest is in device_limits.h.
+struct QueryDevice {
+    static constexpr Command kCommand = Command::kQueryDevice;
+    struct Reply {
+        std::array<uint8_t, 8> guid{};
+        uint32_t vendor_id = 0;
+        uint32_t part_id = 0;
+        uint32_t mtu = 0;             // The active RoCE MTU, in bytes.
+        uint32_t megabits_per_s = 0;  // Zero if the link is not paced.
+        uint8_t link_up = 0;
+    };
+};
+
+// Has the daemon map part of the pool, whole pages, for rings. It stays until the context closes.
+struct MapArena {
+    static constexpr Command kCommand = Command::kMapArena;
+    using Reply = Created;
+    uint64_t offset = 0;
+    uint64_t size = 0;
+};
+
+// The offset is a multiple of the cache line.
+struct RingPlace {
+    Handle arena = 0;
+    uint64_t offset = 0;
+};
+
+struct AllocPd {
+    static constexpr Command kCommand = Command::kAllocPd;
+    using Reply = Created;
+};
+using FreePd = HandleCommand<Command::kFreePd>;
+
+// Whole pages of an MR that lie in the pool.
+struct DirectExtent {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    uint64_t pool_offset = 0;
+};
+
+inline constexpr uint32_t kMaxDirectExtents = 16;
+
+struct RegisterMr {
+    static constexpr Command kCommand = Command::kRegisterMr;
+    struct Reply {
+        Handle handle = 0;
+        uint32_t key = 0;  // Both lkey and rkey.
+    };
+    Handle pd = 0;
+    uint32_t access = 0;  // ibv_access_flags
+    uint64_t address = 0;
+    uint64_t length = 0;
+    uint64_t iova = 0;
+    uint32_t extent_count = 0;
+    std::array<DirectExtent, kMaxDirectExtents> extents{};  // Ascending, and inside the MR.
+};
+
+// Once it is answered, the daemon no longer touches the memory.
+using DeregisterMr = HandleCommand<Command::kDeregisterMr>;
+
+// The reply carries the pipe of ib_uverbs_comp_event_desc records.
+struct CreateChannel {
+    static constexpr Command kCommand = Command::kCreateChannel;
+    using Reply = Created;
+};
+using DestroyChannel = HandleCommand<Command::kDestroyChannel>;
+
+struct CreateCq {
+    static constexpr Command kCommand = Command::kCreateCq;
+    using Reply = Created;
+    uint64_t cookie = 0;  // Names the CQ in its events.
+    uint32_t depth = 0;   // A power of two.
+    Handle channel = 0;   // Or zero.
+    RingPlace ring;
+};
+using DestroyCq = HandleCommand<Command::kDestroyCq, EventsRead>;
+
+// What the program asked for. Both sides derive the rings' shapes from it.
+struct QpCapacity {
+    uint32_t send_depth = 0;
+    uint32_t receive_depth = 0;
+    uint32_t send_sges = 0;
+    uint32_t receive_sges = 0;
+    uint32_t inline_bytes = 0;
+
+    constexpr bool within_limits() const {
+        return send_depth <= kMaxQueueDepth && receive_depth <= kMaxQueueDepth &&
+               send_sges <= kMaxSges && receive_sges <= kMaxSges && inline_bytes <= kMaxInlineBytes;
+    }
+};
+
+struct CreateQp {
+    static constexpr Command kCommand = Command::kCreateQp;
+    struct Reply {
+        Handle handle = 0;
+        uint32_t number = 0;
+    };
+    uint64_t cookie = 0;  // Names the QP in its events.
+    uint32_t type = 0;    // ibv_qp_type
+    uint8_t signal_all = 0;
+    Handle pd = 0;
+    Handle send_cq = 0;
+    Handle receive_cq = 0;
+    QpCapacity capacity;
+    RingPlace send_ring;
+    RingPlace receive_ring;
+};
+
+struct AddressVector {
+    Gid destination{};
+    uint32_t flow_label = 0;
+    uint8_t gid_index = 0;
+    uint8_t hop_limit = 0;
+    uint8_t traffic_class = 0;
+    uint8_t service_level = 0;
+    uint8_t is_global = 0;
+    uint8_t port = 0;
+};
+
+// The fields of ibv_qp_attr that mean something on RoCE.
+struct QpAttributes {
+    uint8_t state = 0;  // ibv_qp_state
+    uint8_t current_state = 0;
+    uint8_t port = 0;
+    uint16_t pkey_index = 0;
+    uint32_t access = 0;  // ibv_access_flags
+    uint32_t mtu = 0;     // In bytes.
+    AddressVector address;
+    uint32_t destination_qp = 0;
+    uint32_t receive_psn = 0;
+    uint32_t send_psn = 0;
+    uint8_t max_reads = 0;       // max_rd_atomic
+    uint8_t max_peer_reads = 0;  // max_dest_rd_atomic
+    uint8_t min_rnr_timer = 0;
+    uint8_t timeout = 0;
+    uint8_t retry_count = 0;
+    uint8_t rnr_retry = 0;
+};
+
+// Going to RESET discards what is posted; the rings' indices carry on from where they are.
+struct ModifyQp {
+    static constexpr Command kCommand = Command::kModifyQp;
+    using Reply = Done;
+    Handle handle = 0;
+    uint32_t mask = 0;  // ibv_qp_attr_mask
+    QpAttributes attributes;
+};
+using QueryQp = HandleCommand<Command::kQueryQp, QpAttributes>;
+using DestroyQp = HandleCommand<Command::kDestroyQp, EventsRead>;
+
+}  // namespace ronic::hostif

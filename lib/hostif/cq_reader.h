@@ -1,0 +1,34 @@
+// The program's end of a completion queue. It takes no lock.
+#pragma once
+
+#include <span>
+
+#include "hostif/rings.h"
+
+namespace ronic::hostif {
+
+class CqReader {
+public:
+    explicit CqReader(const CqRing& ring) : ring_(ring) {}
+
+    // The oldest completion, which stays valid until pop(), or null.
+    const Completion* peek() const {
+        const Cqe& entry = ring_.entry(next_);
+        const bool fresh = entry.sequence.load(std::memory_order_acquire) == next_ + 1;
+        return fresh ? &entry.completion : nullptr;
+    }
+
+    void pop() { ring_.header().consumer.store(++next_, std::memory_order_release); }
+
+    // As ibv_poll_cq.
+    size_t poll(std::span<ibv_wc> completions);
+
+    // As ibv_req_notify_cq.
+    void request_notification(bool solicited_only) const;
+
+private:
+    CqRing ring_;
+    uint32_t next_ = 0;
+};
+
+}  // namespace ronic::hostif

@@ -1,0 +1,32 @@
+// What one NIC offers. ibv_query_device reports these, and the daemon holds programs to them.
+#pragma once
+
+#include <cstdint>
+
+namespace ronic::hostif {
+
+// The low bits of a QP number are its slot in every stage's table. The rest change when a slot
+// is reused, so that a late packet does not reach the next QP.
+inline constexpr unsigned kQpSlotBits = 18;
+inline constexpr uint32_t kQpSlots = 1U << kQpSlotBits;
+inline constexpr uint32_t kFirstQpSlot = 17;
+
+constexpr uint32_t qp_slot(uint32_t qp_number) {
+    return qp_number % kQpSlots;
+}
+
+inline constexpr uint32_t kMaxQps = kQpSlots - kFirstQpSlot;
+inline constexpr uint32_t kMaxCqs = 1U << 18;
+inline constexpr uint32_t kMaxPds = 1U << 18;
+inline constexpr uint32_t kMaxMrs = 1U << 20;
+inline constexpr uint32_t kMaxQueueDepth = 1U << 15;
+inline constexpr uint32_t kMaxCqDepth = 1U << 22;
+inline constexpr uint32_t kMaxSges = 32;
+inline constexpr uint32_t kMaxInlineBytes = 1024;
+inline constexpr uint32_t kMaxMessageBytes = 1U << 30;
+inline constexpr uint8_t kMaxReadsAndAtomics = 16;
+inline constexpr uint64_t kMaxMrBytes = uint64_t{1} << 47;
+inline constexpr uint32_t kGidTableSize = 16;
+inline constexpr uint8_t kPortNumber = 1;
+
+}  // namespace ronic::hostif

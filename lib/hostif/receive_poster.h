@@ -1,0 +1,22 @@
+// Turns receive work requests into WQEs. It takes no lock and does not know the QP's state.
+#pragma once
+
+#include "hostif/ring_writer.h"
+
+namespace ronic::hostif {
+
+class ReceivePoster {
+public:
+    ReceivePoster(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
+        : writer_(ring, doorbell, qp_number) {}
+
+    // As ibv_post_recv: returns an errno value, and what precedes `*bad` is posted.
+    int post(ibv_recv_wr* list, ibv_recv_wr** bad);
+
+private:
+    int stage(const ibv_recv_wr& request);
+
+    RingWriter writer_;
+};
+
+}  // namespace ronic::hostif

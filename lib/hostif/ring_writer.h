@@ -1,0 +1,52 @@
+// The producer's end of a work ring: slots are staged, then published together.
+#pragma once
+
+#include "hostif/doorbell.h"
+#include "hostif/rings.h"
+
+namespace ronic::hostif {
+
+class RingWriter {
+public:
+    RingWriter(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
+        : ring_(ring), doorbell_(doorbell), qp_number_(qp_number) {}
+
+    const WorkRingShape& shape() const { return ring_.shape(); }
+
+    // The next slot, or null if the ring is full.
+    std::byte* stage() {
+        if (staged_ - consumer_ >= shape().depth) {
+            consumer_ = ring_.header().consumer.load(std::memory_order_acquire);
+            if (staged_ - consumer_ >= shape().depth) {
+                return nullptr;
+            }
+        }
+        return ring_.slot(staged_++);
+    }
+
+    void unstage_last() { --staged_; }
+    void unstage_all() { staged_ = published_; }
+
+    void publish() {
+        if (staged_ == published_) {
+            return;
+        }
+        published_ = staged_;
+        // The NIC sets the flag and then reads the index; we do the reverse. With both in
+        // sequential order, at least one side sees the other.
+        ring_.header().producer.store(published_);
+        if (ring_.header().wants_doorbell.load() != 0) {
+            doorbell_.ring(qp_number_);
+        }
+    }
+
+private:
+    WorkRing ring_;
+    const Doorbell& doorbell_;
+    uint32_t qp_number_;
+    uint32_t staged_ = 0;
+    uint32_t published_ = 0;
+    uint32_t consumer_ = 0;
+};
+
+}  // namespace ronic::hostif

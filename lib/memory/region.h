@@ -1,0 +1,28 @@
+// Registered memory: a range of a program's addresses, parts of which are mapped here too.
+#pragma once
+
+#include <vector>
+
+#include "memory/address_space.h"
+
+namespace ronic::memory {
+
+struct Region {
+    struct Extent {
+        uint64_t offset = 0;  // From the region's start.
+        uint64_t size = 0;
+        Mapping memory;
+    };
+
+    AddressSpace* space = nullptr;
+    uint64_t address = 0;
+    std::vector<Extent> direct;  // Ascending. The bytes between them are copied by the kernel.
+};
+
+// A place in a region, for an access that has been checked.
+struct Target {
+    const Region* region = nullptr;
+    uint64_t offset = 0;
+};
+
+}  // namespace ronic::memory
