@@ -1,0 +1,33 @@
+// A constant rate and window for each QP, deaf to the network. Our own design.
+#include "base/pacer.h"
+#include "cc/controllers.h"
+
+namespace ronic::cc {
+namespace {
+
+constexpr Nanos kCatchUp = std::chrono::microseconds(10);
+
+class Fixed final : public Controller {
+public:
+    explicit Fixed(const Config::Fixed& config) : pacer_(config.rate, kCatchUp) {
+        if (config.window_bytes != 0) {
+            allowance_.window_bytes = config.window_bytes;
+        }
+    }
+
+    void on_sent(uint32_t wire_bytes, Instant now) override {
+        pacer_.charge(wire_bytes, now);
+        allowance_.not_before = pacer_.free_at();
+    }
+
+private:
+    Pacer pacer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> make_fixed(const Config& config) {
+    return std::make_unique<Fixed>(config.fixed);
+}
+
+}  // namespace ronic::cc

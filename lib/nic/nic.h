@@ -1,0 +1,73 @@
+// One NIC: its pipeline, and the tables that its contexts share.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/counters.h"
+#include "base/log.h"
+#include "dataplane/port.h"
+#include "nic/config.h"
+
+namespace ronic::nic {
+
+class Pipeline;
+class Inventory;
+
+// The MAC of the next hop towards `destination`, or nothing if it does not answer. It is called
+// from the control path, by several threads at once, and may take a few seconds.
+using Resolver = std::function<std::optional<wire::Mac>(const wire::IpAddress& source,
+                                                        const wire::IpAddress& destination)>;
+
+// What a NIC runs on. All of it must outlive the NIC.
+struct Surroundings {
+    dataplane::Port& port;
+    dataplane::PacketPool& pool;
+    dataplane::Executor& executor;
+    Log log;
+    Resolver resolver;  // Without one, a peer's MAC is wire::derived_mac of its address.
+};
+
+// In the order in which one lcore polls them best.
+enum class StageRole : uint8_t { kDoorbell, kScheduler, kRx, kCache, kTransport, kTx };
+inline constexpr size_t kStageCount = 6;
+
+// The executor must be running the stages while any Context exists, and have stopped before the
+// NIC is destroyed.
+class Nic {
+public:
+    Nic(Config config, Surroundings surroundings);
+    Nic(const Nic&) = delete;
+    Nic& operator=(const Nic&) = delete;
+    ~Nic();
+
+    // The most buffers that a NIC so configured holds at once, apart from those in its port.
+    static size_t packets_needed(const Config& config);
+
+    const Config& config() const { return config_; }
+    dataplane::Stage& stage(StageRole role) const;
+    std::array<dataplane::Stage*, kStageCount> stages() const;
+
+    // Any thread may ask.
+    CounterValues counters() const;
+    bool link_up() const { return surroundings_.port.link_up(); }
+    const std::vector<wire::IpAddress>& gids() const { return gids_; }
+
+    // The next hop's MAC. Throws ETIMEDOUT if there is none. It may block, as Resolver does.
+    wire::Mac resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const;
+
+    // For Context.
+    Pipeline& pipeline() const { return *pipeline_; }
+    Inventory& inventory() const { return *inventory_; }
+
+private:
+    Config config_;
+    Surroundings surroundings_;
+    std::vector<wire::IpAddress> gids_;
+    std::unique_ptr<Pipeline> pipeline_;
+    std::unique_ptr<Inventory> inventory_;
+};
+
+}  // namespace ronic::nic

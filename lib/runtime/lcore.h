@@ -1,0 +1,60 @@
+// The real-time loop that polls stages on one thread, and sleeps when they have nothing to do.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <semaphore>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "dataplane/stage.h"
+#include "runtime/idle_policy.h"
+
+namespace ronic::runtime {
+
+class Lcore final : public dataplane::Waker {
+public:
+    explicit Lcore(const IdleConfig& idle);
+
+    // Before run(). Where stages of one daemon are on several lcores, each also needs its lcore
+    // as its waker.
+    void add(dataplane::Stage& stage) { stages_.push_back(&stage); }
+
+    // Polls on the calling thread until stop().
+    void run();
+
+    // Any other thread may call these. They mean what dataplane::Executor's do.
+    void stop();
+    void call(const std::function<void(Instant now)>& change);
+    void watch(int fd);
+    void unwatch(int fd);
+
+    void wake() override;
+
+private:
+    struct Call {
+        const std::function<void(Instant now)>& change;
+        std::exception_ptr failure;
+    };
+
+    bool poll_once(Instant now);
+    void answer(Call& call, Instant now);
+    void sleep();
+    void wait_until(Instant deadline) const;
+
+    std::vector<dataplane::Stage*> stages_;
+    IdlePolicy idle_;
+    Descriptor epoll_;
+    Descriptor wake_event_;
+    Descriptor timer_;
+
+    std::mutex one_caller_;
+    std::binary_semaphore answered_{0};
+    alignas(kCacheLine) std::atomic<Call*> call_ = nullptr;
+    std::atomic<bool> stopping_ = false;
+    std::atomic<bool> asleep_ = false;
+};
+
+}  // namespace ronic::runtime

@@ -1,0 +1,17 @@
+// The transport's settings.
+#pragma once
+
+#include "cc/controllers.h"
+
+namespace ronic::transport {
+
+inline constexpr uint32_t kMaxWindowPackets = 1U << 20;
+
+struct Config {
+    // A QP starts no request while this many of its packets are unacknowledged, which bounds what
+    // going back N wastes. From 1 to kMaxWindowPackets.
+    uint32_t window_packets = 512;
+    cc::Config congestion;
+};
+
+}  // namespace ronic::transport
