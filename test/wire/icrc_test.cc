@@ -1,0 +1,119 @@
+// Which bits the ICRC covers, and its value beside a plain reading of the specification.
+
+#include "wire/icrc.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
+#include "test/wire/frames.h"
+
+namespace ronic::wire::test {
+namespace {
+
+// From the IP header to the last pad byte.
+Buffer covered_bytes(Family family, size_t payload_size) {
+    const Buffer frame = build(plain_send(family, payload_size));
+    return {frame.begin() + kEthernetSize, frame.end() - kIcrcSize};
+}
+
+// The bits that may change on the way, by offset from the IP header.
+// The numbers are spelt out so that a mistake in wire/layout.h cannot cancel itself.
+std::map<size_t, std::byte> variant_bits(Family family) {
+    constexpr std::byte kAll{0xff};
+    if (family == Family::kV4) {
+        return {
+            {1, kAll},               // DSCP and ECN
+            {8, kAll},               // TTL
+            {10, kAll}, {11, kAll},  // IP checksum
+            {26, kAll}, {27, kAll},  // UDP checksum
+            {32, kAll},              // FECN, BECN and the reserved bits of the BTH
+        };
+    }
+    return {
+        {0, std::byte{0x0f}},
+        {1, kAll},
+        {2, kAll},
+        {3, kAll},  // Traffic class and flow label
+        {7, kAll},  // Hop limit
+        {46, kAll},
+        {47, kAll},  // UDP checksum
+        {52, kAll},  // FECN, BECN and the reserved bits of the BTH
+    };
+}
+
+// A bit at a time, and owing nothing to ISA-L or to the precomputed seed.
+uint32_t reference_icrc(Family family, Buffer packet) {
+    constexpr uint32_t kPolynomial = 0xedb88320;
+    constexpr size_t kLocalRouteHeaderSize = 8;
+    for (const auto& [offset, bits] : variant_bits(family)) {
+        packet[offset] |= bits;
+    }
+    packet.insert(packet.begin(), kLocalRouteHeaderSize, std::byte{0xff});
+    uint32_t crc = UINT32_MAX;
+    for (const std::byte byte : packet) {
+        crc ^= std::to_integer<uint32_t>(byte);
+        for (int bit = 0; bit < CHAR_BIT; ++bit) {
+            crc = (crc >> 1) ^ ((crc & 1) != 0 ? kPolynomial : 0);
+        }
+    }
+    return ~crc;
+}
+
+class Icrc : public testing::TestWithParam<Family> {};
+
+TEST_P(Icrc, EqualsTheReferenceAtEverySize) {
+    constexpr size_t kLargestMtu = 4096;
+    constexpr size_t kEveryByteUpTo = 512;
+    for (size_t size = 0; size <= kLargestMtu; size += size < kEveryByteUpTo ? 1 : 4) {
+        const Buffer packet = covered_bytes(GetParam(), size);
+        ASSERT_EQ(compute_icrc(packet), reference_icrc(GetParam(), packet)) << size;
+    }
+}
+
+TEST_P(Icrc, ChangesWithEveryBitButTheVariantOnes) {
+    std::map<size_t, std::byte> variant = variant_bits(GetParam());
+    // Short and long packets take different paths. Both sizes need a pad, which is covered too.
+    for (const size_t payload_size : {5, 1021}) {
+        Buffer packet = covered_bytes(GetParam(), payload_size);
+        const uint32_t original = compute_icrc(packet);
+        for (size_t bit = 0; bit < packet.size() * CHAR_BIT; ++bit) {
+            const size_t offset = bit / CHAR_BIT;
+            const std::byte flip = std::byte{1} << (bit % CHAR_BIT);
+            packet[offset] ^= flip;
+            ASSERT_EQ(compute_icrc(packet) == original, (variant[offset] & flip) == flip)
+                << "byte " << offset << ", bit " << bit % CHAR_BIT << " of " << packet.size();
+            packet[offset] ^= flip;
+        }
+    }
+}
+
+TEST_P(Icrc, DoesNotCoverTheEthernetHeaderOrItsTag) {
+    Contents contents = plain_send(GetParam(), 8);
+    const Buffer direct = build(contents);
+    contents.path.vlan_tag = 0x6005;
+    std::swap(contents.path.source_mac, contents.path.destination_mac);
+    const Buffer forwarded = build(contents);
+    EXPECT_TRUE(std::ranges::equal(std::span(direct).last(kIcrcSize),
+                                   std::span(forwarded).last(kIcrcSize)));
+}
+
+TEST_P(Icrc, AFrameWithAnyBitOfItsIcrcWrongIsNotAccepted) {
+    const Buffer sound = build(plain_send(GetParam(), 8));
+    ASSERT_TRUE(is_accepted(sound));
+    for (size_t bit = 0; bit < kIcrcSize * CHAR_BIT; ++bit) {
+        Buffer bytes = sound;
+        bytes[bytes.size() - kIcrcSize + bit / CHAR_BIT] ^= std::byte{1} << (bit % CHAR_BIT);
+        EXPECT_FALSE(is_accepted(bytes)) << bit;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Wire, Icrc, testing::Values(Family::kV4, Family::kV6),
+                         [](const testing::TestParamInfo<Family>& family) {
+                             return family.param == Family::kV4 ? "Ipv4" : "Ipv6";
+                         });
+
+}  // namespace
+}  // namespace ronic::wire::test
