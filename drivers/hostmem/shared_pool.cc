@@ -1,0 +1,108 @@
+#include "drivers/hostmem/shared_pool.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+
+#include "base/check.h"
+
+namespace ronic::hostmem {
+namespace {
+
+// One mapping's share of the limits.
+class Allowance {
+public:
+    explicit Allowance(uint64_t bytes) : bytes_(bytes) {
+        Usage& used = usage();
+        const std::lock_guard lock(used.mutex);
+        require(used.mappings < kMaxMappings && bytes <= kMaxMappedBytes - used.bytes, ENOMEM,
+                "the daemon can map no more of its clients' memory");
+        used.mappings += 1;
+        used.bytes += bytes;
+    }
+
+    Allowance(const Allowance&) = delete;
+    Allowance& operator=(const Allowance&) = delete;
+
+    ~Allowance() {
+        Usage& used = usage();
+        const std::lock_guard lock(used.mutex);
+        used.mappings -= 1;
+        used.bytes -= bytes_;
+    }
+
+private:
+    struct Usage {
+        std::mutex mutex;
+        uint64_t mappings = 0;
+        uint64_t bytes = 0;
+    };
+
+    // The kernel limits the process, so the count is the process's too.
+    static Usage& usage() {
+        static Usage used;
+        return used;
+    }
+
+    uint64_t bytes_;
+};
+
+class Window {
+public:
+    Window(int file, uint64_t offset, uint64_t size)
+        : allowance_(size),
+          size_(size),
+          start_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                      static_cast<off_t>(offset))) {
+        require(start_ != MAP_FAILED, errno, "mapping a client's pool");
+        madvise(start_, size, MADV_DONTDUMP);
+    }
+
+    Window(const Window&) = delete;
+    Window& operator=(const Window&) = delete;
+    ~Window() { munmap(start_, size_); }
+
+    std::byte* start() const { return static_cast<std::byte*>(start_); }
+
+private:
+    Allowance allowance_;
+    size_t size_;
+    void* start_;
+};
+
+// A hole in a hugetlb memfd raises SIGBUS when no huge page is free. The seals are read first
+// because asking an arbitrary file for its file system can block.
+bool cannot_fault(int file) {
+    const int seals = fcntl(file, F_GET_SEALS);
+    struct statfs system{};
+    return seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && fstatfs(file, &system) == 0 &&
+           system.f_type == TMPFS_MAGIC;
+}
+
+}  // namespace
+
+SharedPool::SharedPool(Descriptor file) : file_(std::move(file)) {
+    require(cannot_fault(file_.get()), EINVAL,
+            "the pool must be a memfd of ordinary pages, sealed against shrinking");
+}
+
+memory::Mapping SharedPool::map(uint64_t offset, uint64_t size) const {
+    const auto page = static_cast<uint64_t>(getpagesize());
+    require(size != 0 && offset % page == 0 && size % page == 0, EINVAL,
+            "only whole pages of the pool can be mapped");
+    struct stat status{};
+    checked(fstat(file_.get(), &status), "measuring a client's pool");
+    const auto pool_size = static_cast<uint64_t>(status.st_size);
+    require(offset <= pool_size && size <= pool_size - offset, EINVAL,
+            "the range lies outside the pool");
+    const auto window = std::make_shared<Window>(file_.get(), offset, size);
+    return {window, window->start()};
+}
+
+}  // namespace ronic::hostmem
