@@ -1,0 +1,62 @@
+# Programs that the system tests run. They use only the stock libibverbs, so they also run on other
+# RoCE devices. They never take the build's sanitizers: Valgrind and preloads could not run them.
+program_options = ['b_sanitize=none']
+program_dependencies = [dependency('libibverbs', include_type: 'system'), dependency('threads')]
+
+program_common_sources = files('common/expect.cc', 'common/memory.cc', 'common/verbs.cc')
+program_common = static_library(
+    'program-common',
+    program_common_sources,
+    dependencies: program_dependencies,
+    override_options: program_options,
+)
+
+byte_checker_sources = files(
+    'byte_checker/checker.cc',
+    'byte_checker/connection.cc',
+    'byte_checker/inspector.cc',
+    'byte_checker/main.cc',
+    'byte_checker/model.cc',
+    'byte_checker/operation.cc',
+    'byte_checker/options.cc',
+    'byte_checker/planner.cc',
+    'byte_checker/roles.cc',
+    'byte_checker/side_channel.cc',
+)
+executable(
+    'byte-checker',
+    byte_checker_sources,
+    link_with: program_common,
+    dependencies: program_dependencies,
+    override_options: program_options,
+)
+
+# The next two are unoptimised, to keep the build short.
+executable(
+    'byte-checker-asan',
+    byte_checker_sources,
+    link_with: program_common,
+    cpp_args: '-fsanitize=address',
+    link_args: '-fsanitize=address',
+    dependencies: program_dependencies,
+    override_options: program_options + ['optimization=0'],
+)
+
+executable(
+    'verbs-cases',
+    'verbs_cases/event_cases.cc',
+    'verbs_cases/fixture.cc',
+    'verbs_cases/main.cc',
+    'verbs_cases/memory_cases.cc',
+    'verbs_cases/protection_cases.cc',
+    'verbs_cases/queue_cases.cc',
+    'verbs_cases/resource_cases.cc',
+    'verbs_cases/retry_cases.cc',
+    'verbs_cases/state_cases.cc',
+    'verbs_cases/transfer_cases.cc',
+    link_with: program_common,
+    dependencies: program_dependencies,
+    override_options: program_options + ['optimization=0'],
+)
+
+shared_module('allocation-counter', 'allocation_counter.cc', override_options: program_options)

@@ -1,0 +1,33 @@
+// The tables of named cases, one for each subject. A case returns only if its behaviour holds.
+#pragma once
+
+#include <span>
+
+namespace programs {
+
+// Requests go from the first to the second. They may name the same device.
+struct DeviceNames {
+    const char* requester;
+    const char* responder;
+};
+
+struct Case {
+    const char* name;
+    void (*run)(const DeviceNames&);
+};
+
+// A case that is named after its function.
+#define NAMED_CASE(function) (Case{#function, (function)})
+
+using Cases = std::span<const Case>;
+
+Cases protection_cases();
+Cases retry_cases();
+Cases state_cases();
+Cases queue_cases();
+Cases event_cases();
+Cases resource_cases();
+Cases transfer_cases();
+Cases memory_cases();
+
+}  // namespace programs
