@@ -1,0 +1,36 @@
+// The subcommands, each with its options. They return an exit status, or throw what went wrong.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/load.h"
+
+namespace ronic::app {
+
+struct DaemonOptions {
+    config::Sources sources;
+    std::optional<std::string> socket;
+    std::vector<std::string> eal_arguments;
+};
+
+int daemon_command(const DaemonOptions& options);
+
+struct RunOptions {
+    config::Sources sources;
+    std::optional<std::string> socket;
+    std::vector<std::string> command;
+};
+
+int run_command(const RunOptions& options);
+
+struct CliOptions {
+    std::optional<std::string> socket;
+    bool json = false;
+    std::vector<std::string> lines;
+};
+
+int cli_command(const CliOptions& options);
+
+}  // namespace ronic::app

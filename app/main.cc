@@ -1,0 +1,119 @@
+// The `ronic` command's options. Only this file includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
+
+#include "app/commands.h"
+#include "app/report.h"
+
+namespace ronic::app {
+namespace {
+
+constexpr int kUsageStatus = 2;
+
+void add_text_option(CLI::App& command, const std::string& name, const std::string& value_name,
+                     std::optional<std::string>& target, const std::string& help) {
+    command
+        .add_option_function<std::string>(
+            name, [&target](const std::string& text) { target = text; }, help)
+        ->type_name(value_name)
+        ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
+}
+
+// Each use of it takes one word.
+CLI::Option* add_repeated_option(CLI::App& command, const std::string& name,
+                                 const std::string& value_name, std::vector<std::string>& target,
+                                 const std::string& help) {
+    return command.add_option(name, target, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+void add_sources(CLI::App& command, config::Sources& sources) {
+    add_text_option(command, "--config", "FILE", sources.file, "Read the settings from YAML");
+    add_repeated_option(command, "--set", "KEY=VALUE", sources.assignments,
+                        "Change one setting, such as nics.ronic0.mtu=1024");
+    add_text_option(command, "--iface", "NAME", sources.interface,
+                    "Make one NIC, ronic0, on a kernel interface, sharing its addresses");
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+    CLI::App* command = app.add_subcommand("run", "Run a command with ronic's devices");
+    add_sources(*command, options.sources);
+    add_text_option(*command, "--socket", "PATH", options.socket,
+                    "Join the daemon there (default: $RONIC_SOCKET, or a private daemon)");
+    command->footer("The command follows two dashes: ronic run [OPTIONS] -- COMMAND...");
+    return command;
+}
+
+CLI::App* add_daemon(CLI::App& app, DaemonOptions& options) {
+    CLI::App* command = app.add_subcommand("daemon", "Run the NICs in the foreground");
+    add_sources(*command, options.sources);
+    add_text_option(*command, "--socket", "PATH", options.socket,
+                    "Listen there (default: $RONIC_SOCKET, or this user's own path)");
+    command->footer("Arguments for DPDK follow two dashes: ronic daemon [OPTIONS] -- EAL ARGS");
+    return command;
+}
+
+CLI::App* add_cli(CLI::App& app, CliOptions& options) {
+    CLI::App* command = app.add_subcommand("cli", "Send commands to a daemon");
+    add_text_option(*command, "--socket", "PATH", options.socket,
+                    "The daemon's (default: $RONIC_SOCKET, or this user's own path)");
+    command->add_flag("--json", options.json, "Print each answer as JSON");
+    add_repeated_option(*command, "-c", "COMMAND", options.lines, "Such as 'show stats'")
+        ->required();
+    return command;
+}
+
+int usage_error(const CLI::App& app, const std::string& what) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+    report(what + "; see `ronic " + name + "--help`");
+    return kUsageStatus;
+}
+
+int dispatch(std::span<char*> words) {
+    // What follows the dashes is another program's, and CLI11 must not interpret it.
+    const auto dashes = std::ranges::find(words, std::string_view("--"));
+    const std::vector<std::string> rest(dashes == words.end() ? dashes : dashes + 1, words.end());
+    RunOptions run_options{.command = rest};
+    DaemonOptions daemon_options{.eal_arguments = rest};
+    CliOptions cli_options;
+
+    CLI::App app("A RoCEv2 NIC in software", "ronic");
+    app.set_version_flag("--version", "ronic " RONIC_VERSION);
+    app.require_subcommand(0, 1);
+    const CLI::App* run = add_run(app, run_options);
+    const CLI::App* daemon = add_daemon(app, daemon_options);
+    const CLI::App* cli = add_cli(app, cli_options);
+    try {
+        app.parse(static_cast<int>(dashes - words.begin()), words.data());
+    } catch (const CLI::Success& help) {
+        return app.exit(help);
+    } catch (const CLI::ExtrasError& error) {
+        return usage_error(app, error.what() + std::string(*run ? " (put -- before COMMAND)" : ""));
+    } catch (const CLI::ParseError& error) {
+        return usage_error(app, error.what());
+    }
+
+    if (*run) {
+        return rest.empty() ? usage_error(app, "expected -- COMMAND") : run_command(run_options);
+    }
+    if (*daemon) {
+        return daemon_command(daemon_options);
+    }
+    if (*cli) {
+        return rest.empty() ? cli_command(cli_options) : usage_error(app, "nothing may follow --");
+    }
+    return usage_error(app, "expected run, daemon or cli");
+}
+
+}  // namespace
+}  // namespace ronic::app
+
+int main(int argc, char** argv) {
+    try {
+        return ronic::app::dispatch({argv, static_cast<size_t>(argc)});
+    } catch (const std::exception& error) {
+        ronic::app::report(error.what());
+        return EXIT_FAILURE;
+    }
+}

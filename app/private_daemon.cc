@@ -1,0 +1,91 @@
+#include "app/private_daemon.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "app/report.h"
+#include "app/serve.h"
+#include "base/check.h"
+
+namespace ronic::app {
+namespace {
+
+// Whoever reads the command's output, or any other pipe of its, must not be kept waiting by us.
+void keep_only_standard_error_and(int kept) {
+    const Descriptor null(checked(open("/dev/null", O_RDWR | O_CLOEXEC), "opening /dev/null"));
+    dup2(null.get(), STDIN_FILENO);
+    dup2(null.get(), STDOUT_FILENO);
+    std::vector<int> inherited;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        inherited.push_back(std::stoi(entry.path().filename()));
+    }
+    for (const int fd : inherited) {
+        if (fd > STDERR_FILENO && fd != kept && fd != null.get()) {
+            close(fd);
+        }
+    }
+}
+
+// A group of its own keeps the terminal's Ctrl-C from it, so the command can still clean up. Not a
+// session: that would be another autogroup, between which yielding a core does not work.
+void leave_foreground() {
+    setpgid(0, 0);
+    std::signal(SIGTTOU, SIG_IGN);
+}
+
+}  // namespace
+
+PrivateDaemon::PrivateDaemon(const config::Settings& settings,
+                             const std::optional<std::string>& socket)
+    : socket_(socket.value_or("")) {
+    if (!socket) {
+        socket_ = folder_.emplace().path() / "daemon.sock";
+    }
+    std::array<int, 2> ends{};
+    checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    lifeline_ = Descriptor(ends[0]);
+    Descriptor daemons_end(ends[1]);
+    pid_ = checked(fork(), "fork");
+    if (pid_ == 0) {
+        become_daemon(settings, std::move(daemons_end));
+    }
+}
+
+PrivateDaemon::~PrivateDaemon() {
+    lifeline_ = {};
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0)) == pid_ && WIFSIGNALED(status)) {
+        std::fprintf(stderr, "ronic: the private daemon died: %s\n", strsignal(WTERMSIG(status)));
+    }
+}
+
+bool PrivateDaemon::wait_until_ready() const {
+    char ready = 0;
+    return TEMP_FAILURE_RETRY(read(lifeline_.get(), &ready, 1)) == 1;
+}
+
+void PrivateDaemon::become_daemon(const config::Settings& settings, Descriptor lifeline) {
+    int status = EXIT_SUCCESS;
+    try {
+        leave_foreground();
+        prctl(PR_SET_NAME, "ronic-daemon");
+        lifeline_ = {};
+        keep_only_standard_error_and(lifeline.get());
+        const auto announce = [&] { send(lifeline.get(), "", 1, MSG_NOSIGNAL); };
+        serve(settings, {.socket = socket_, .on_ready = announce, .lifeline = lifeline.get()});
+    } catch (const std::exception& error) {
+        report(error.what());
+        status = EXIT_FAILURE;
+    }
+    // Both processes remove the folder, since either may be killed.
+    folder_.reset();
+    _exit(status);
+}
+
+}  // namespace ronic::app

@@ -1,0 +1,40 @@
+// A daemon in a child process, which lasts as long as this object or this process, if that is less.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "base/descriptor.h"
+#include "config/settings.h"
+#include "runtime/private_folder.h"
+
+namespace ronic::app {
+
+class PrivateDaemon {
+public:
+    // Without a path, the socket is in a temporary folder. The process must have only one thread.
+    PrivateDaemon(const config::Settings& settings, const std::optional<std::string>& socket);
+    PrivateDaemon(const PrivateDaemon&) = delete;
+    PrivateDaemon& operator=(const PrivateDaemon&) = delete;
+
+    // Waits for it to end, so that the next daemon finds its socket and ports free.
+    ~PrivateDaemon();
+
+    // False if it failed to start, in which case the cause is on standard error by the end.
+    bool wait_until_ready() const;
+
+    const std::string& socket() const { return socket_; }
+
+private:
+    [[noreturn]] void become_daemon(const config::Settings& settings, Descriptor lifeline);
+
+    std::optional<runtime::PrivateFolder> folder_;
+    std::string socket_;
+    // One end of a socket pair. The daemon writes a byte when it is ready, and ends when this end
+    // is closed, as the kernel sees to if we are killed.
+    Descriptor lifeline_;
+    pid_t pid_ = 0;
+};
+
+}  // namespace ronic::app

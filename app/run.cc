@@ -1,0 +1,48 @@
+// `ronic run`: runs a command on the devices of a daemon that it joins, or starts for it.
+#include <fmt/format.h>
+
+#include "app/child.h"
+#include "app/commands.h"
+#include "app/environment.h"
+#include "app/private_daemon.h"
+#include "app/socket_path.h"
+
+namespace ronic::app {
+namespace {
+
+// The command's wait status, or nothing if the daemon did not start.
+std::optional<int> run_privately(const RunOptions& options, const std::string& library) {
+    const config::Settings settings = config::load(options.sources);
+    // An inherited socket is some other daemon's, and has other settings.
+    const auto socket = options.socket ? named_socket(options.socket) : std::nullopt;
+    if (socket && !knock(*socket)) {
+        throw std::runtime_error(fmt::format(
+            "--config, --set and --iface cannot change the daemon that is already listening at {}; "
+            "drop them to join it, or drop --socket to get a private daemon",
+            *socket));
+    }
+    const PrivateDaemon daemon(settings, socket);
+    if (!daemon.wait_until_ready()) {
+        return std::nullopt;
+    }
+    export_devices(daemon.socket(), library);
+    return supervise(options.command);
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+    const std::string library = find_verbs_library();
+    const std::optional<std::string> socket = named_socket(options.socket);
+    if (socket && !options.sources.any()) {
+        require_daemon(*socket);
+        // The daemon's sysfs folder is beside the socket itself, not beside a link to it.
+        const bool is_link = std::filesystem::is_symlink(*socket);
+        export_devices(is_link ? std::filesystem::canonical(*socket).string() : *socket, library);
+        execute(options.command);
+    }
+    const std::optional<int> status = run_privately(options, library);
+    return status ? end_like(*status) : EXIT_FAILURE;
+}
+
+}  // namespace ronic::app

@@ -1,0 +1,72 @@
+#include "app/running_nics.h"
+
+namespace ronic::app {
+namespace {
+
+// In the order of nic::StageRole.
+constexpr std::array<std::string_view, nic::kStageCount> kRoles = {"doorbell", "scheduler", "rx",
+                                                                   "cache",    "transport", "tx"};
+
+size_t lcores_needed(const config::Settings& settings) {
+    return runtime::Placement::lcores_needed(settings.runtime, kRoles.size());
+}
+
+size_t packets_needed(const config::Settings& settings) {
+    size_t packets = 0;
+    for (const config::NicSettings& one : settings.nics) {
+        packets += nic::Nic::packets_needed(one.nic) + ethdev::packets_held(one.port);
+    }
+    return packets;
+}
+
+}  // namespace
+
+runtime::EalNeeds RunningNics::needs(const config::Settings& settings,
+                                     const std::vector<std::string>& eal_arguments) {
+    const size_t lcores = lcores_needed(settings);
+    runtime::EalNeeds needs{
+        .lcores = lcores,
+        .cpus = settings.runtime.cpus,
+        .memory_bytes = ethdev::MbufPool::bytes_needed(packets_needed(settings), lcores),
+        .user_arguments = eal_arguments,
+    };
+    for (const config::NicSettings& one : settings.nics) {
+        if (const auto* port = std::get_if<config::PciPort>(&one.port)) {
+            needs.pci_devices.push_back(port->device);
+        }
+    }
+    return needs;
+}
+
+RunningNics::RunningNics(const config::Settings& settings, const Log& log)
+    : placement_(settings.runtime, kRoles),
+      pool_(packets_needed(settings), lcores_needed(settings)),
+      attachments_(ethdev::attach(settings.nics, pool_, log)) {
+    for (const ethdev::Attachment& attachment : attachments_) {
+        add(attachment, log);
+    }
+    placement_.start();
+}
+
+std::vector<nic::Nic*> RunningNics::all() {
+    std::vector<nic::Nic*> pointers;
+    pointers.reserve(nics_.size());
+    for (nic::Nic& nic : nics_) {
+        pointers.push_back(&nic);
+    }
+    return pointers;
+}
+
+void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
+    const nic::Nic& nic = nics_.emplace_back(
+        attachment.config,
+        nic::Surroundings{*attachment.port, pool_, placement_, log, attachment.resolver});
+    for (size_t role = 0; role < kRoles.size(); ++role) {
+        placement_.add(nic.stage(static_cast<nic::StageRole>(role)), role);
+    }
+    if (attachment.arrival_fd) {
+        placement_.watch(nic.stage(nic::StageRole::kRx), *attachment.arrival_fd);
+    }
+}
+
+}  // namespace ronic::app

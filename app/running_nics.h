@@ -1,0 +1,34 @@
+// A daemon's NICs, each on its port, with lcores polling their stages while the object lives.
+#pragma once
+
+#include <deque>
+
+#include "drivers/ethdev/attachments.h"
+#include "runtime/eal.h"
+#include "runtime/placement.h"
+
+namespace ronic::app {
+
+class RunningNics {
+public:
+    // What the Eal, which must outlive them, has to provide.
+    static runtime::EalNeeds needs(const config::Settings& settings,
+                                   const std::vector<std::string>& eal_arguments);
+
+    RunningNics(const config::Settings& settings, const Log& log);
+    RunningNics(const RunningNics&) = delete;
+    RunningNics& operator=(const RunningNics&) = delete;
+    ~RunningNics() { placement_.stop(); }
+
+    std::vector<nic::Nic*> all();
+
+private:
+    void add(const ethdev::Attachment& attachment, const Log& log);
+
+    runtime::Placement placement_;
+    ethdev::MbufPool pool_;
+    std::vector<ethdev::Attachment> attachments_;
+    std::deque<nic::Nic> nics_;
+};
+
+}  // namespace ronic::app

@@ -1,0 +1,93 @@
+#include "app/serve.h"
+
+#include <fmt/format.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "app/report.h"
+#include "app/running_nics.h"
+#include "app/socket_path.h"
+#include "base/check.h"
+#include "control/server.h"
+#include "drivers/hostmem/process_memory.h"
+
+namespace ronic::app {
+namespace {
+
+// Every context, and every completion channel, costs the daemon descriptors.
+void raise_descriptor_limit() {
+    rlimit limit{};
+    checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Before any thread starts, so that all of them inherit the mask.
+Descriptor catch_stop_signals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    // A blocked signal arrives even if it is ignored, which would defeat nohup.
+    struct sigaction hangup{};
+    sigaction(SIGHUP, nullptr, &hangup);
+    if (hangup.sa_handler != SIG_IGN) {
+        sigaddset(&signals, SIGHUP);
+    }
+    checked(sigprocmask(SIG_BLOCK, &signals, nullptr), "sigprocmask");
+    return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC), "signalfd"));
+}
+
+// Readable when either is.
+Descriptor either_of(int first, std::optional<int> second) {
+    Descriptor set(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"));
+    epoll_event readable{.events = EPOLLIN};
+    checked(epoll_ctl(set.get(), EPOLL_CTL_ADD, first, &readable), "epoll_ctl");
+    if (second) {
+        checked(epoll_ctl(set.get(), EPOLL_CTL_ADD, *second, &readable), "epoll_ctl");
+    }
+    return set;
+}
+
+// The server checks this too, but only after the ports, whose complaint would mislead.
+void refuse_busy_socket(const std::string& path) {
+    if (!knock(path)) {
+        throw std::runtime_error(fmt::format(
+            "a daemon is already listening at {0}; join it with `ronic run --socket {0} "
+            "-- COMMAND`, stop it, or choose another --socket",
+            path));
+    }
+}
+
+std::unique_ptr<memory::AddressSpace> open_address_space(control::Process process) {
+    return std::make_unique<hostmem::ProcessMemory>(process.pid, std::move(process.pool),
+                                                    std::move(process.memory));
+}
+
+}  // namespace
+
+void serve(const config::Settings& settings, const Service& service) {
+    refuse_busy_socket(service.socket);
+    raise_descriptor_limit();
+    std::signal(SIGPIPE, SIG_IGN);
+    const Descriptor signals = catch_stop_signals();
+    const Descriptor stop = either_of(signals.get(), service.lifeline);
+
+    runtime::Eal eal(RunningNics::needs(settings, service.eal_arguments));
+    std::optional<RunningNics> nics;
+    try {
+        nics.emplace(settings, report);
+    } catch (const std::runtime_error& error) {
+        throw std::runtime_error(error.what() + eal.log().take());
+    }
+    runtime::EalLog::stop_holding();
+
+    control::Server server(service.socket, {nics->all(), open_address_space, report});
+    service.on_ready();
+    server.serve(stop.get());
+}
+
+}  // namespace ronic::app

@@ -1,0 +1,14 @@
+# A NIC on a PCI device that DPDK drives. This port has never been run on hardware.
+# It needs hugepages, and for most devices: dpdk-devbind.py --bind vfio-pci 0000:3b:00.0
+
+nics:
+  ronic0:
+    address: 10.0.0.1/24
+    port: {type: pci, device: "0000:3b:00.0"}
+    mtu: 1024
+    # The kernel is not on this port, so nothing looks a peer's MAC up.
+    neighbours:
+      10.0.0.2: "02:00:00:00:00:02"
+
+runtime:
+  cpus: [1]

@@ -1,0 +1,163 @@
+#include "drivers/ethdev/af_packet_port.h"
+
+#include <fmt/format.h>
+#include <linux/filter.h>
+#include <linux/if_packet.h>
+#include <netinet/in.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <stdexcept>
+
+#include "base/check.h"
+
+namespace ronic::ethdev {
+namespace {
+
+// The driver takes a ring to be one array, so a block must be whole slots as well as whole pages.
+// These fill 255 of the 256 pages that the kernel sets aside for each block.
+constexpr size_t kSlotBytes = dataplane::kPacketCapacity;
+constexpr size_t kSlotsPerBlock = 240;
+constexpr size_t kSlots = 16 * kSlotsPerBlock;
+constexpr int kSendBufferBytes = 4 << 20;
+
+template <typename Option>
+int set_option(int fd, int level, int name, const Option& value) {
+    return setsockopt(fd, level, name, &value, sizeof value);
+}
+
+void attach_filter(int fd, std::span<sock_filter> program) {
+    const sock_fprog filter{static_cast<uint16_t>(program.size()), program.data()};
+    checked(set_option(fd, SOL_SOCKET, SO_ATTACH_FILTER, filter), "attaching a socket filter");
+}
+
+// The socket would otherwise get a copy of all that the kernel sends and receives there. The
+// kernel has taken any VLAN tag off by now. A jump counts the instructions that it skips.
+void accept_only_roce(int fd, uint16_t udp_port) {
+    constexpr uint32_t kIp = wire::kEthernetSize;
+    constexpr auto kPacketType = static_cast<uint32_t>(SKF_AD_OFF + SKF_AD_PKTTYPE);
+    auto program = std::to_array<sock_filter>({
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kPacketType),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 12, 0),
+        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, wire::kEtherTypeOffset),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kEtherTypeIpv4, 0, 3),
+        BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, kIp),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kIp + wire::ipv4::kProtocol),
+        BPF_STMT(BPF_JMP | BPF_JA, 3),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kEtherTypeIpv6, 0, 6),
+        BPF_STMT(BPF_LDX | BPF_W | BPF_IMM, wire::ipv6::kSize),
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kIp + wire::ipv6::kNextHeader),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kProtocolUdp, 0, 3),
+        BPF_STMT(BPF_LD | BPF_H | BPF_IND, kIp + wire::udp::kDestinationPort),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, udp_port, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, kSlotBytes),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    });
+    attach_filter(fd, program);
+}
+
+// The kernel sees every frame too, and answers one for a closed port with "unreachable".
+Descriptor hold_udp_port(const std::string& interface, uint16_t udp_port) {
+    Descriptor holder(socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    const bool ipv6 = holder.valid();
+    if (ipv6) {
+        checked(set_option(holder.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0), "IPV6_V6ONLY");
+    } else {
+        holder = Descriptor(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket"));
+    }
+    auto discard = std::to_array<sock_filter>({BPF_STMT(BPF_RET | BPF_K, 0)});
+    attach_filter(holder.get(), discard);
+    checked(
+        setsockopt(holder.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.data(), interface.size()),
+        "SO_BINDTODEVICE");
+    // With the wildcard address, the IPv4 form is a prefix of this one.
+    const sockaddr_in6 any{.sin6_family = static_cast<sa_family_t>(ipv6 ? AF_INET6 : AF_INET),
+                           .sin6_port = htons(udp_port)};
+    if (bind(holder.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0) {
+        throw std::runtime_error(fmt::format(
+            "cannot take UDP port {} on {}: {}; stop the other daemon or Soft-RoCE device that "
+            "has it, or set udp_port at both ends",
+            udp_port, interface, std::strerror(errno)));
+    }
+    return holder;
+}
+
+// Through the queueing discipline, so that tcpdump sees our frames and tc can shape them.
+std::string driver_arguments(const std::string& interface) {
+    return fmt::format("iface={},framesz={},blocksz={},framecnt={},qdisc_bypass=0", interface,
+                       kSlotBytes, kSlotBytes * kSlotsPerBlock, kSlots);
+}
+
+// The driver does not tell which socket it opened.
+int packet_socket_on(int interface) {
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        const int fd = std::stoi(entry.path().filename());
+        sockaddr_ll address{};
+        socklen_t size = sizeof address;
+        if (getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+            address.sll_family == AF_PACKET && address.sll_ifindex == interface) {
+            return fd;
+        }
+    }
+    throw_error(ENOENT, "finding the af_packet driver's socket");
+}
+
+// Unlike promiscuous mode, this ends with the socket.
+void accept_frames_for(int fd, int interface, const wire::Mac& mac) {
+    packet_mreq request{
+        .mr_ifindex = interface, .mr_type = PACKET_MR_UNICAST, .mr_alen = sizeof mac.bytes};
+    std::ranges::copy(mac.bytes, request.mr_address);
+    checked(set_option(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, request), "adding the NIC's MAC");
+}
+
+}  // namespace
+
+void AfPacketPort::check_permission() {
+    const Descriptor trial(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+    if (!trial.valid()) {
+        throw std::runtime_error(fmt::format(
+            "cannot open a packet socket: {}. A port on a kernel interface needs CAP_NET_RAW: run "
+            "the daemon as root, grant it with `sudo setcap cap_net_raw+ep` on this program, or "
+            "work in a network namespace of your own (`unshare --map-root-user --net`)",
+            std::strerror(errno)));
+    }
+}
+
+AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic, MbufPool& pool)
+    : interface_(std::move(interface)),
+      pool_(pool),
+      udp_port_holder_(nic.interface.empty() ? Descriptor()
+                                             : hold_udp_port(nic.interface, nic.udp_port)),
+      device_("net_af_packet", driver_arguments(interface_.name)),
+      socket_(packet_socket_on(interface_.index)) {
+    accept_only_roce(socket_, nic.udp_port);
+    if (nic.mac != interface_.mac) {
+        accept_frames_for(socket_, interface_.index, nic.mac);
+    }
+    if (set_option(socket_, SOL_SOCKET, SO_SNDBUFFORCE, kSendBufferBytes) != 0) {
+        set_option(socket_, SOL_SOCKET, SO_SNDBUF, kSendBufferBytes);
+    }
+    device_.configure(pool);
+    device_.start();
+}
+
+size_t AfPacketPort::receive(std::span<dataplane::Packet> packets, Instant /*now*/) {
+    return device_.receive(packets);
+}
+
+size_t AfPacketPort::send(std::span<const dataplane::Packet> packets, Instant /*now*/) {
+    // The driver would wait for this without a timeout.
+    pollfd writable{.fd = socket_, .events = POLLOUT};
+    poll(&writable, 1, 0);
+    const size_t sent = (writable.revents & POLLOUT) != 0 ? device_.send(packets) : 0;
+    if (sent == 0 && !link_up()) {
+        // Refusing them would stall the QPs, whose timers must run out instead.
+        pool_.release(packets);
+        return packets.size();
+    }
+    return sent;
+}
+
+}  // namespace ronic::ethdev

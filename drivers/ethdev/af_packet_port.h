@@ -1,0 +1,34 @@
+// A port on a kernel interface, which the kernel goes on using for everything but RoCE.
+#pragma once
+
+#include "base/descriptor.h"
+#include "dataplane/port.h"
+#include "drivers/ethdev/device.h"
+#include "drivers/ethdev/kernel_interface.h"
+
+namespace ronic::ethdev {
+
+class AfPacketPort final : public dataplane::Port {
+public:
+    // Throws std::runtime_error, saying what to do, if the process may not open such a port.
+    static void check_permission();
+
+    // `nic` has been fitted to the interface.
+    AfPacketPort(KernelInterface interface, const nic::Config& nic, MbufPool& pool);
+
+    // Signalled when a frame arrives.
+    int arrival_fd() const { return socket_; }
+
+    size_t receive(std::span<dataplane::Packet> packets, Instant now) override;
+    size_t send(std::span<const dataplane::Packet> packets, Instant now) override;
+    bool link_up() const override { return interface_.running(); }
+
+private:
+    KernelInterface interface_;
+    MbufPool& pool_;
+    Descriptor udp_port_holder_;
+    Device device_;
+    int socket_;  // The driver's.
+};
+
+}  // namespace ronic::ethdev

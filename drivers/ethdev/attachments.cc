@@ -1,0 +1,84 @@
+#include "drivers/ethdev/attachments.h"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "drivers/ethdev/af_packet_port.h"
+#include "drivers/ethdev/kernel_resolver.h"
+#include "drivers/ethdev/memif_port.h"
+#include "drivers/ethdev/pci_port.h"
+#include "drivers/ethdev/ring_port.h"
+
+namespace ronic::ethdev {
+namespace {
+
+class Opener {
+public:
+    Opener(MbufPool& pool, const Log& log) : pool_(pool), log_(log) {}
+
+    Attachment open(const config::NicSettings& settings, const config::RingPort& port) {
+        if (auto waiting = far_ends_.extract(settings.nic.name)) {
+            return {settings.nic, std::move(waiting.mapped())};
+        }
+        auto [near, far] = make_ring_pair(fmt::format("link{}", rings_++), pool_);
+        far_ends_[port.peer] = std::move(far);
+        return {settings.nic, std::move(near)};
+    }
+
+    Attachment open(const config::NicSettings& settings, const config::MemifPort& port) {
+        return {settings.nic, make_memif_port(port, pool_, log_)};
+    }
+
+    Attachment open(const config::NicSettings& settings, const config::AfPacketPort& port) {
+        const KernelInterface interface = KernelInterface::find(port.interface);
+        AfPacketPort::check_permission();
+        Attachment attachment{fit_to_interface(settings, interface)};
+        auto opened = std::make_unique<AfPacketPort>(interface, attachment.config, pool_);
+        attachment.arrival_fd = opened->arrival_fd();
+        attachment.port = std::move(opened);
+        if (!attachment.config.interface.empty()) {
+            attachment.resolver = kernel_resolver(interface);
+        }
+        return attachment;
+    }
+
+    Attachment open(const config::NicSettings& settings, const config::PciPort& port) {
+        return {settings.nic, make_pci_port(port, settings.nic, pool_)};
+    }
+
+private:
+    MbufPool& pool_;
+    const Log& log_;
+    // By the name of the NIC that each waits for.
+    std::map<std::string, std::unique_ptr<dataplane::Port>> far_ends_;
+    size_t rings_ = 0;
+};
+
+}  // namespace
+
+size_t packets_held(const config::Port& port) {
+    if (std::holds_alternative<config::RingPort>(port)) {
+        return kRingSlots;
+    }
+    // The drivers that copy take a burst of buffers at a time.
+    const size_t queued = std::holds_alternative<config::PciPort>(port) ? Device::kDescriptors : 0;
+    return 2 * (queued + dataplane::kBurst);
+}
+
+std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, MbufPool& pool,
+                               const Log& log) {
+    Opener opener(pool, log);
+    std::vector<Attachment> attachments;
+    for (const config::NicSettings& settings : nics) {
+        try {
+            attachments.push_back(std::visit(
+                [&](const auto& port) { return opener.open(settings, port); }, settings.port));
+        } catch (const std::runtime_error& error) {
+            throw std::runtime_error(fmt::format("{}: {}", settings.nic.name, error.what()));
+        }
+    }
+    return attachments;
+}
+
+}  // namespace ronic::ethdev

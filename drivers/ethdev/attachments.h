@@ -1,0 +1,25 @@
+// Opens the port that the settings give each NIC.
+#pragma once
+
+#include "config/settings.h"
+#include "drivers/ethdev/mbuf_pool.h"
+#include "nic/nic.h"
+
+namespace ronic::ethdev {
+
+struct Attachment {
+    nic::Config config;  // With what the link supplies.
+    std::unique_ptr<dataplane::Port> port;
+    nic::Resolver resolver;
+    // If there is one, the executor must watch it for the stage that receives.
+    std::optional<int> arrival_fd;
+};
+
+// The most buffers that such a port holds at once.
+size_t packets_held(const config::Port& port);
+
+// One for each NIC, in order. A failure throws std::runtime_error, naming the NIC.
+std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, MbufPool& pool,
+                               const Log& log);
+
+}  // namespace ronic::ethdev

@@ -1,0 +1,98 @@
+#include "drivers/ethdev/device.h"
+
+#include <rte_bus_vdev.h>
+#include <rte_ethdev.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "base/check.h"
+
+namespace ronic::ethdev {
+
+using dataplane::kBurst;
+using dataplane::Packet;
+
+int succeeded(int result, const std::string& what) {
+    if (result < 0) {
+        throw_error(-result, what);
+    }
+    return result;
+}
+
+Device::Device(const std::string& driver, const std::string& arguments) {
+    const std::string name = driver + std::to_string(rte_eth_dev_count_total());
+    // A failed probe returns -1, which is no errno value.
+    if (rte_vdev_init(name.c_str(), arguments.c_str()) != 0) {
+        throw std::runtime_error("DPDK cannot make the device " + name + "," + arguments);
+    }
+    succeeded(rte_eth_dev_get_port_by_name(name.c_str(), &id_), "finding " + name);
+}
+
+Device::~Device() {
+    stop();
+    rte_eth_dev_close(id_);
+}
+
+void Device::configure(const MbufPool& pool, uint32_t mtu) const {
+    rte_eth_conf settings{};
+    settings.rxmode.mtu = mtu;
+    succeeded(rte_eth_dev_configure(id_, 1, 1, &settings), "configuring the port");
+
+    uint16_t rx_descriptors = kDescriptors;
+    uint16_t tx_descriptors = kDescriptors;
+    succeeded(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &rx_descriptors, &tx_descriptors),
+              "sizing the port's queues");
+    const int socket = rte_eth_dev_socket_id(id_);
+    succeeded(rte_eth_rx_queue_setup(id_, 0, rx_descriptors, socket, nullptr, pool.mempool()),
+              "setting up the receive queue");
+    succeeded(rte_eth_tx_queue_setup(id_, 0, tx_descriptors, socket, nullptr),
+              "setting up the transmit queue");
+}
+
+void Device::start() const {
+    succeeded(rte_eth_dev_start(id_), "starting the port");
+}
+
+void Device::stop() const {
+    rte_eth_dev_stop(id_);
+}
+
+bool Device::link_up() const {
+    rte_eth_link link{};
+    return rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
+}
+
+size_t Device::receive(std::span<Packet> packets) const {
+    std::array<rte_mbuf*, kBurst> mbufs;
+    const size_t count = rte_eth_rx_burst(id_, 0, mbufs.data(), std::min(packets.size(), kBurst));
+    for (size_t index = 0; index < count; ++index) {
+        rte_mbuf* mbuf = mbufs[index];
+        if (mbuf->next != nullptr) [[unlikely]] {
+            // Too long to be RoCE. Cut short, it is dropped and counted like any malformed frame.
+            rte_pktmbuf_free(std::exchange(mbuf->next, nullptr));
+            mbuf->nb_segs = 1;
+        }
+        packets[index] = {rte_pktmbuf_mtod(mbuf, std::byte*), mbuf, mbuf->data_len};
+    }
+    return count;
+}
+
+size_t Device::send(std::span<const Packet> packets) const {
+    std::array<rte_mbuf*, kBurst> mbufs;
+    const size_t count = std::min(packets.size(), kBurst);
+    for (size_t index = 0; index < count; ++index) {
+        const Packet& packet = packets[index];
+        auto* mbuf = static_cast<rte_mbuf*>(packet.buffer);
+        mbuf->data_off = packet.data - static_cast<std::byte*>(mbuf->buf_addr);
+        mbuf->data_len = packet.size;
+        mbuf->pkt_len = packet.size;
+        mbuf->ol_flags = 0;
+        mbufs[index] = mbuf;
+    }
+    return count == 0 ? 0 : rte_eth_tx_burst(id_, 0, mbufs.data(), count);
+}
+
+}  // namespace ronic::ethdev

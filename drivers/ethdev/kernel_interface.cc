@@ -1,0 +1,131 @@
+#include "drivers/ethdev/kernel_interface.h"
+
+#include <fmt/format.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+#include "base/check.h"
+#include "base/descriptor.h"
+#include "drivers/ethdev/device.h"
+
+namespace ronic::ethdev {
+namespace {
+
+constexpr uint32_t kLeastRoceMtu = 256;
+
+std::optional<ifreq> ask(const std::string& name, unsigned long question) {
+    const Descriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    ifreq request{};
+    name.copy(request.ifr_name, sizeof request.ifr_name - 1);
+    return ioctl(any_socket.get(), question, &request) == 0 ? std::optional(request) : std::nullopt;
+}
+
+std::optional<nic::InterfaceAddress> address_of(const ifaddrs& entry) {
+    const int family = entry.ifa_addr != nullptr ? entry.ifa_addr->sa_family : AF_UNSPEC;
+    nic::InterfaceAddress result;
+    if (family == AF_INET) {
+        const auto value = [](const sockaddr* address) {
+            return ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
+        };
+        result.address = wire::IpAddress::v4(value(entry.ifa_addr));
+        result.prefix_length = std::popcount(value(entry.ifa_netmask));
+        return result;
+    }
+    if (family == AF_INET6) {
+        const auto bytes = [](const sockaddr* address) {
+            return std::to_array(reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr.s6_addr);
+        };
+        result.address.bytes = bytes(entry.ifa_addr);
+        for (const uint8_t byte : bytes(entry.ifa_netmask)) {
+            result.prefix_length += std::popcount(byte);
+        }
+        return result;
+    }
+    return std::nullopt;
+}
+
+std::vector<nic::InterfaceAddress> addresses_of(const std::string& name) {
+    ifaddrs* first = nullptr;
+    checked(getifaddrs(&first), "listing the interfaces' addresses");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+    std::vector<nic::InterfaceAddress> addresses;
+    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+        // An address with a label is listed under NAME:LABEL.
+        const std::string_view label = entry->ifa_name;
+        const std::optional<nic::InterfaceAddress> address = address_of(*entry);
+        if (address && label.substr(0, label.find(':')) == name) {
+            addresses.push_back(*address);
+        }
+    }
+    std::ranges::stable_sort(addresses, {}, [](const nic::InterfaceAddress& entry) {
+        return std::pair(!entry.address.is_v4(), entry.address.is_link_local());
+    });
+    return addresses;
+}
+
+uint32_t fitting_mtu(const config::NicSettings& settings, const KernelInterface& interface) {
+    const uint32_t least = settings.mtu_given ? settings.nic.mtu : kLeastRoceMtu;
+    if (interface.mtu < least + kRoceOverhead) {
+        throw std::runtime_error(fmt::format(
+            "a RoCE MTU of {} does not fit {}, whose MTU is {}; raise that with `ip link set {} "
+            "mtu {}`",
+            least, interface.name, interface.mtu, interface.name, least + kRoceOverhead));
+    }
+    return std::min(settings.nic.mtu, std::bit_floor(interface.mtu - kRoceOverhead));
+}
+
+}  // namespace
+
+KernelInterface KernelInterface::find(const std::string& name) {
+    const std::optional<ifreq> index = ask(name, SIOCGIFINDEX);
+    const std::optional<ifreq> hardware = ask(name, SIOCGIFHWADDR);
+    const std::optional<ifreq> mtu = ask(name, SIOCGIFMTU);
+    if (!index || !hardware || !mtu) {
+        throw std::runtime_error(
+            fmt::format("there is no interface {}; `ip link` lists them", name));
+    }
+    const sockaddr& address = hardware->ifr_hwaddr;
+    if (address.sa_family != ARPHRD_ETHER && address.sa_family != ARPHRD_LOOPBACK) {
+        throw std::runtime_error(fmt::format("{} is not an Ethernet interface", name));
+    }
+    KernelInterface interface{.name = name,
+                              .index = index->ifr_ifindex,
+                              .mtu = static_cast<uint32_t>(mtu->ifr_mtu),
+                              .addresses = addresses_of(name)};
+    std::copy_n(address.sa_data, interface.mac.bytes.size(), interface.mac.bytes.begin());
+    return interface;
+}
+
+bool KernelInterface::running() const {
+    const std::optional<ifreq> flags = ask(name, SIOCGIFFLAGS);
+    return flags && (flags->ifr_flags & IFF_RUNNING) != 0;
+}
+
+nic::Config fit_to_interface(const config::NicSettings& settings,
+                             const KernelInterface& interface) {
+    nic::Config config = settings.nic;
+    config.mtu = fitting_mtu(settings, interface);
+    if (config.addresses.empty()) {
+        config.addresses = interface.addresses;
+    }
+    if (config.addresses.empty()) {
+        throw std::runtime_error(
+            fmt::format("{0} has no address; give it one with `ip address add 10.0.0.1/24 dev {0}`",
+                        interface.name));
+    }
+    const wire::IpAddress& first = config.addresses.front().address;
+    if (std::ranges::count(interface.addresses, first, &nic::InterfaceAddress::address) != 0) {
+        config.interface = interface.name;
+        config.mac = settings.mac_given ? config.mac : interface.mac;
+    }
+    return config;
+}
+
+}  // namespace ronic::ethdev

@@ -1,0 +1,161 @@
+#include "drivers/ethdev/kernel_resolver.h"
+
+#include <libmnl/libmnl.h>
+#include <linux/rtnetlink.h>
+#include <netinet/in.h>
+
+#include <cstring>
+#include <thread>
+
+#include "base/check.h"
+#include "base/descriptor.h"
+
+namespace ronic::ethdev {
+namespace {
+
+using namespace std::chrono_literals;
+using wire::IpAddress;
+
+// The kernel asks three times, a second apart.
+constexpr auto kPatience = 3s;
+constexpr auto kCheckInterval = 2ms;
+constexpr uint16_t kDiscardPort = 9;
+constexpr uint16_t kUsableStates =
+    NUD_REACHABLE | NUD_STALE | NUD_DELAY | NUD_PROBE | NUD_PERMANENT | NUD_NOARP;
+
+uint8_t family_of(const IpAddress& address) {
+    return address.is_v4() ? AF_INET : AF_INET6;
+}
+
+// The address as the kernel holds it.
+template <typename Address>
+auto native_bytes(Address& address) {
+    return std::span(address.bytes).last(address.is_v4() ? sizeof(in_addr) : sizeof(in6_addr));
+}
+
+// One rtnetlink request and its reply, both of which start with a Header.
+template <typename Header>
+class Query {
+public:
+    Query(uint16_t type, const Header& header) : message_(mnl_nlmsg_put_header(buffer_.data())) {
+        message_->nlmsg_type = type;
+        message_->nlmsg_flags = NLM_F_REQUEST;
+        std::memcpy(mnl_nlmsg_put_extra_header(message_, sizeof header), &header, sizeof header);
+    }
+
+    void add(uint16_t type, uint32_t value) { mnl_attr_put_u32(message_, type, value); }
+
+    void add(uint16_t type, const IpAddress& address) {
+        mnl_attr_put(message_, type, native_bytes(address).size(), native_bytes(address).data());
+    }
+
+    // Null if the kernel has no such thing.
+    const Header* ask() {
+        const std::unique_ptr<mnl_socket, int (*)(mnl_socket*)> kernel(
+            mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close);
+        checked(kernel != nullptr ? 0 : -1, "opening a netlink socket");
+        checked(mnl_socket_sendto(kernel.get(), message_, message_->nlmsg_len), "netlink");
+        checked(mnl_socket_recvfrom(kernel.get(), buffer_.data(), buffer_.size()), "netlink");
+        const bool refused = message_->nlmsg_type == NLMSG_ERROR;
+        return refused ? nullptr : static_cast<const Header*>(mnl_nlmsg_get_payload(message_));
+    }
+
+    // Copies the reply's attribute, if it has one of that type and size.
+    bool read(uint16_t type, std::span<uint8_t> into) const {
+        const auto* end = static_cast<const char*>(mnl_nlmsg_get_payload_tail(message_));
+        for (const auto* part =
+                 static_cast<const nlattr*>(mnl_nlmsg_get_payload_offset(message_, sizeof(Header)));
+             mnl_attr_ok(part, end - reinterpret_cast<const char*>(part));
+             part = mnl_attr_next(part)) {
+            if (mnl_attr_get_type(part) == type && mnl_attr_get_payload_len(part) == into.size()) {
+                std::memcpy(into.data(), mnl_attr_get_payload(part), into.size());
+                return true;
+            }
+        }
+        return false;
+    }
+
+private:
+    alignas(nlmsghdr) std::array<char, 8192> buffer_{};
+    nlmsghdr* message_;
+};
+
+struct NextHop {
+    IpAddress address;
+    bool local = false;
+};
+
+std::optional<NextHop> next_hop(int interface, const IpAddress& source,
+                                const IpAddress& destination) {
+    const auto bits = static_cast<uint8_t>(native_bytes(destination).size() * CHAR_BIT);
+    Query query(
+        RTM_GETROUTE,
+        rtmsg{.rtm_family = family_of(destination), .rtm_dst_len = bits, .rtm_src_len = bits});
+    query.add(RTA_DST, destination);
+    query.add(RTA_SRC, source);
+    query.add(RTA_OIF, interface);
+    const rtmsg* route = query.ask();
+    if (route == nullptr) {
+        return std::nullopt;
+    }
+    NextHop hop{destination, route->rtm_type == RTN_LOCAL};
+    query.read(RTA_GATEWAY, native_bytes(hop.address));
+    return hop;
+}
+
+std::optional<wire::Mac> neighbour(int interface, const IpAddress& address) {
+    Query query(RTM_GETNEIGH, ndmsg{.ndm_family = family_of(address), .ndm_ifindex = interface});
+    query.add(NDA_DST, address);
+    const ndmsg* entry = query.ask();
+    wire::Mac mac;
+    const bool usable = entry != nullptr && (entry->ndm_state & kUsableStates) != 0;
+    return usable && query.read(NDA_LLADDR, mac.bytes) ? std::optional(mac) : std::nullopt;
+}
+
+// An empty datagram makes the kernel look for the neighbour, and takes no privilege. If it
+// cannot be sent, no entry appears, and that is the answer.
+void provoke(const KernelInterface& interface, const IpAddress& address) {
+    const Descriptor sender(socket(family_of(address), SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    setsockopt(sender.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.name.data(),
+               interface.name.size());
+    const auto send_to = [&](const auto& target) {
+        sendto(sender.get(), "", 0, MSG_DONTWAIT, reinterpret_cast<const sockaddr*>(&target),
+               sizeof target);
+    };
+    if (address.is_v4()) {
+        send_to(sockaddr_in{AF_INET, htons(kDiscardPort), {htonl(address.v4_value())}});
+    } else {
+        sockaddr_in6 target{.sin6_family = AF_INET6, .sin6_port = htons(kDiscardPort)};
+        std::ranges::copy(address.bytes, target.sin6_addr.s6_addr);
+        send_to(target);
+    }
+}
+
+std::optional<wire::Mac> resolve(const KernelInterface& interface, const IpAddress& source,
+                                 const IpAddress& destination) {
+    const std::optional<NextHop> hop = next_hop(interface.index, source, destination);
+    if (!hop) {
+        return std::nullopt;
+    }
+    if (hop->local) {
+        return interface.mac;
+    }
+    std::optional<wire::Mac> mac = neighbour(interface.index, hop->address);
+    if (!mac) {
+        provoke(interface, hop->address);
+    }
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    while (!mac && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(kCheckInterval);
+        mac = neighbour(interface.index, hop->address);
+    }
+    return mac;
+}
+
+}  // namespace
+
+nic::Resolver kernel_resolver(const KernelInterface& interface) {
+    return std::bind_front(resolve, interface);
+}
+
+}  // namespace ronic::ethdev

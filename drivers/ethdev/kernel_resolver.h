@@ -1,0 +1,12 @@
+// Finds a peer's MAC as the kernel would: by its routes, and then its neighbour table.
+#pragma once
+
+#include "drivers/ethdev/kernel_interface.h"
+#include "nic/nic.h"
+
+namespace ronic::ethdev {
+
+// Where the table has no entry it makes the kernel ask, by ARP or neighbour discovery.
+nic::Resolver kernel_resolver(const KernelInterface& interface);
+
+}  // namespace ronic::ethdev

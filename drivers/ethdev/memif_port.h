@@ -1,0 +1,15 @@
+// A port to another process on this machine, through memif's rings in shared memory.
+#pragma once
+
+#include "base/log.h"
+#include "config/settings.h"
+#include "dataplane/port.h"
+#include "drivers/ethdev/mbuf_pool.h"
+
+namespace ronic::ethdev {
+
+// The link is down until the peer is there, and frames sent meanwhile are lost.
+std::unique_ptr<dataplane::Port> make_memif_port(const config::MemifPort& config, MbufPool& pool,
+                                                 const Log& log);
+
+}  // namespace ronic::ethdev

@@ -1,0 +1,78 @@
+#include "drivers/ethdev/pci_port.h"
+
+#include <fmt/format.h>
+#include <rte_ethdev.h>
+
+#include <stdexcept>
+
+#include "drivers/ethdev/device.h"
+#include "drivers/ethdev/nap.h"
+
+namespace ronic::ethdev {
+namespace {
+
+uint16_t find_port(const std::string& address) {
+    uint16_t id = 0;
+    if (rte_eth_dev_get_port_by_name(address.c_str(), &id) != 0) {
+        throw std::runtime_error(fmt::format(
+            "DPDK has no port at {0}; see `dpdk-devbind.py --status`, and unless its driver is "
+            "mlx4 or mlx5, bind it with `dpdk-devbind.py --bind vfio-pci {0}`",
+            address));
+    }
+    return id;
+}
+
+void accept_frames_for(uint16_t id, const wire::Mac& mac) {
+    rte_ether_addr address{};
+    std::ranges::copy(mac.bytes, address.addr_bytes);
+    if (rte_eth_dev_default_mac_addr_set(id, &address) != 0) {
+        succeeded(rte_eth_promiscuous_enable(id), "giving the port the NIC's MAC");
+    }
+}
+
+class PciPort final : public dataplane::Port {
+public:
+    PciPort(const config::PciPort& config, const nic::Config& nic, const MbufPool& pool)
+        : device_(find_port(config.device)) {
+        device_.configure(pool, std::max<uint32_t>(nic.mtu + kRoceOverhead, RTE_ETHER_MTU));
+        accept_frames_for(device_.id(), nic.mac);
+        device_.start();
+    }
+
+    // Vector drivers deliver nothing to a burst of fewer than four or eight, so the device is
+    // always asked for a whole one.
+    size_t receive(std::span<dataplane::Packet> packets, Instant now) override {
+        if (waiting_.empty()) {
+            waiting_ = std::span(burst_).first(device_.receive(burst_));
+        }
+        const size_t count = std::min(packets.size(), waiting_.size());
+        std::ranges::copy(waiting_.first(count), packets.begin());
+        waiting_ = waiting_.subspan(count);
+        nap_.on_receive(count, now);
+        return count;
+    }
+
+    size_t send(std::span<const dataplane::Packet> packets, Instant now) override {
+        nap_.on_send(now);
+        wake_receiver();
+        return device_.send(packets);
+    }
+
+    bool link_up() const override { return device_.link_up(); }
+    Instant next_deadline() const override { return nap_.end(); }
+
+private:
+    Device device_;
+    Nap nap_;
+    std::array<dataplane::Packet, dataplane::kBurst> burst_;
+    std::span<dataplane::Packet> waiting_;
+};
+
+}  // namespace
+
+std::unique_ptr<dataplane::Port> make_pci_port(const config::PciPort& config,
+                                               const nic::Config& nic, const MbufPool& pool) {
+    return std::make_unique<PciPort>(config, nic, pool);
+}
+
+}  // namespace ronic::ethdev

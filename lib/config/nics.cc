@@ -1,0 +1,183 @@
+#include "config/nics.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <map>
+
+#include "base/random.h"
+#include "config/parsers.h"
+#include "config/ports.h"
+#include "config/sections.h"
+#include "hostif/device_limits.h"
+
+namespace ronic::config {
+namespace {
+
+// libibverbs keeps a device's name in 64 bytes.
+constexpr size_t kMaxNameLength = 63;
+// The link-local address takes two entries of the GID table, and so does the first address.
+constexpr size_t kMaxAddresses = hostif::kGidTableSize - 3;
+constexpr uint32_t kMaxOui = 0xffffff;
+
+// It becomes a folder in sysfs, and a part of dotted keys.
+std::string nic_name(const Value& value) {
+    const std::string& name = value.node().name;
+    const auto fit = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+    };
+    if (name.empty() || name.size() > kMaxNameLength || name.front() == '-' ||
+        !std::ranges::all_of(name, fit)) {
+        value.fail(
+            fmt::format("a NIC's name is 1 to {} letters, digits, _ or -, and does not start with "
+                        "-; found {:?}",
+                        kMaxNameLength, name));
+    }
+    return name;
+}
+
+uint32_t roce_mtu(const Value& value) {
+    return std::stoul(OneOf{{"256", "512", "1024", "2048", "4096"}}(value));
+}
+
+std::vector<nic::InterfaceAddress> addresses(const Value& value) {
+    std::vector list = list_of<nic::InterfaceAddress>(interface_address)(value);
+    if (list.empty() || list.size() > kMaxAddresses) {
+        value.mismatch(fmt::format("1 to {} addresses", kMaxAddresses));
+    }
+    return list;
+}
+
+std::map<wire::IpAddress, wire::Mac> neighbours(const Value& value) {
+    std::map<wire::IpAddress, wire::Mac> table;
+    for (const Value& entry : value.entries()) {
+        const std::optional<wire::IpAddress> address = wire::IpAddress::parse(entry.node().name);
+        if (!address) {
+            entry.fail("not an IP address; write neighbours as {10.0.0.2: 02:00:00:00:00:02}");
+        }
+        if (!table.emplace(*address, unicast_mac(entry)).second) {
+            entry.fail(fmt::format("duplicate neighbour {}", address->to_string()));
+        }
+    }
+    return table;
+}
+
+NicSettings read_nic(const Value& value, const nic::Config& common) {
+    NicSettings settings{.nic = common};
+    nic::Config& config = settings.nic;
+    config.name = nic_name(value);
+    Section section(value);
+    section.read("address", config.addresses, addresses);
+    section.read("port", settings.port, read_port);
+    section.read("mac", config.mac, unicast_mac);
+    section.read("mtu", config.mtu, roce_mtu);
+    section.read("neighbours", config.neighbours, neighbours);
+    section.read("link_gbps", config.link_rate, gigabits_per_second);
+    section.read("udp_port", config.udp_port, Integer{1, UINT16_MAX});
+    section.read("vendor_id", config.vendor_id, Integer{0, kMaxOui});
+    section.read("part_id", config.part_id, Integer{0, UINT32_MAX});
+    read_stage_sections(section, config);
+    section.finish();
+
+    section.require("port", "a port such as {type: ring, peer: NAME}");
+    if (!std::holds_alternative<AfPacketPort>(settings.port)) {
+        section.require("address", "an address such as 10.0.0.1/24");
+    }
+    settings.mac_given = section.find("mac").has_value();
+    settings.mtu_given = section.find("mtu").has_value();
+    if (!settings.mac_given && !config.addresses.empty()) {
+        config.mac = wire::derived_mac(config.addresses.front().address);
+    }
+    return settings;
+}
+
+Value port_key(const Value& nic, std::string_view key) {
+    return *Section(*Section(nic).find("port")).find(key);
+}
+
+// Blames `value`, unless nobody wrote it.
+[[noreturn]] void conflict(const Value& value, const Value& other, std::string_view what) {
+    const bool swap = value.node().origin == kDefaultOrigin;
+    const Value& cited = swap ? value : other;
+    (swap ? other : value)
+        .fail(fmt::format("{}; see {} ({})", what, cited.key(), cited.node().origin));
+}
+
+// What only one NIC may have.
+class Claims {
+public:
+    void add(const Value& value, const NicSettings& settings) {
+        Section section(value);
+        const std::optional<Value> address = section.find("address");
+        if (address) {
+            for (const Value& item : address->items()) {
+                claim("address " + interface_address(item).address.to_string(), item);
+            }
+        }
+        const std::string mac = "MAC " + settings.nic.mac.to_string();
+        if (settings.mac_given) {
+            claim(mac, *section.find("mac"));
+        } else if (address) {
+            claim(mac, *address);
+        }
+        if (const auto* port = std::get_if<AfPacketPort>(&settings.port)) {
+            claim("interface " + port->interface, port_key(value, "iface"));
+        }
+        if (const auto* port = std::get_if<PciPort>(&settings.port)) {
+            claim("device " + port->device, port_key(value, "device"));
+        }
+    }
+
+private:
+    void claim(const std::string& what, const Value& value) {
+        const auto [first, fresh] = claims_.emplace(what, value);
+        if (!fresh) {
+            conflict(value, first->second, "duplicate " + what);
+        }
+    }
+
+    std::map<std::string, Value> claims_;
+};
+
+void pair_ring(size_t index, std::vector<NicSettings>& nics, const std::vector<Value>& values) {
+    auto& ring = std::get<RingPort>(nics[index].port);
+    const std::string& name = nics[index].nic.name;
+    const Value peer_key = port_key(values[index], "peer");
+    const auto peer = std::ranges::find_if(
+        nics, [&](const NicSettings& other) { return same_word(other.nic.name, ring.peer); });
+    if (peer == nics.end() || peer->nic.name == name) {
+        peer_key.mismatch("the name of another NIC");
+    }
+    const auto* back = std::get_if<RingPort>(&peer->port);
+    if (back == nullptr || !same_word(back->peer, name)) {
+        conflict(peer_key, port_key(values[peer - nics.begin()], back != nullptr ? "peer" : "type"),
+                 fmt::format("{} is a ring to {}, but {} is not a ring to {}", name, peer->nic.name,
+                             peer->nic.name, name));
+    }
+    ring.peer = peer->nic.name;
+}
+
+}  // namespace
+
+std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common) {
+    const std::vector<Value> entries = value.entries();
+    if (entries.empty() || entries.size() > kMaxNics) {
+        value.fail(fmt::format("expected 1 to {} NICs; found {}", kMaxNics, entries.size()));
+    }
+    std::vector<NicSettings> nics;
+    Random seeds(common.seed);
+    Claims claims;
+    for (const Value& entry : entries) {
+        nics.push_back(read_nic(entry, common));
+        nics.back().nic.seed = seeds.next();
+        claims.add(entry, nics.back());
+    }
+    for (size_t index = 0; index < nics.size(); ++index) {
+        if (std::holds_alternative<RingPort>(nics[index].port)) {
+            pair_ring(index, nics, entries);
+        }
+    }
+    return nics;
+}
+
+}  // namespace ronic::config

@@ -1,0 +1,18 @@
+// The `nics` section: each NIC's own keys, and what must hold between NICs.
+#pragma once
+
+#include "config/reader.h"
+#include "config/settings.h"
+
+namespace ronic::config {
+
+// DPDK has room for no more ports.
+inline constexpr size_t kMaxNics = 32;
+
+// The origin of what nobody wrote. A conflict is never blamed on it.
+inline constexpr std::string_view kDefaultOrigin = "the default configuration";
+
+// Each NIC starts from `common`, with a seed of its own drawn from that one's.
+std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common);
+
+}  // namespace ronic::config

@@ -1,0 +1,35 @@
+// A configuration as a tree of text, in which every value remembers where it was written.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ronic::config {
+
+// Reads "ORIGIN: KEY: what is wrong". A mistake that belongs to no key leaves it out.
+class Error : public std::runtime_error {
+public:
+    Error(std::string_view origin, std::string_view key, std::string_view what);
+};
+
+struct Node {
+    enum class Kind : uint8_t { kEmpty, kScalar, kList, kMap };
+
+    Kind kind = Kind::kEmpty;
+    std::string name;    // Its key, if its parent is a map.
+    std::string origin;  // FILE:LINE, or the option that set it.
+    std::string text;
+    std::vector<Node> children;
+
+    const Node* find(std::string_view key) const;
+    Node* find(std::string_view key);
+};
+
+// Keys and the words of a choice are the same in any letter case.
+bool same_word(std::string_view left, std::string_view right);
+
+std::string join_keys(std::string_view parent, std::string_view child);
+
+}  // namespace ronic::config

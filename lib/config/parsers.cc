@@ -1,0 +1,105 @@
+#include "config/parsers.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace ronic::config {
+namespace {
+
+constexpr double kLeastGbps = 1e-6;
+constexpr double kMostGbps = 1e4;
+constexpr uint8_t kIpv4Bits = 32;
+constexpr uint8_t kIpv6Bits = 128;
+
+// Nothing unless all of `text` is the number.
+template <typename Number, typename... Base>
+std::optional<Number> to_number(std::string_view text, Base... base) {
+    Number number{};
+    const char* end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, number, base...);
+    return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
+}
+
+double number_up_to(const Value& value, double most, std::string_view expected) {
+    const std::optional<double> number = to_number<double>(value.text(expected));
+    if (!number || !(*number >= 0 && *number <= most)) {
+        value.mismatch(expected);
+    }
+    return *number;
+}
+
+}  // namespace
+
+uint64_t Integer::operator()(const Value& value) const {
+    const std::string expected = fmt::format("a whole number from {} to {}", least, most);
+    const std::string_view text = value.text(expected);
+    const std::optional<uint64_t> number = same_word(text.substr(0, 2), "0x")
+                                               ? to_number<uint64_t>(text.substr(2), 16)
+                                               : to_number<uint64_t>(text);
+    if (!number || *number < least || *number > most) {
+        value.mismatch(expected);
+    }
+    return *number;
+}
+
+Nanos Duration::operator()(const Value& value) const {
+    const int64_t units = most / unit;
+    const double number = number_up_to(value, units, fmt::format("a number from 0 to {}", units));
+    return Nanos(std::llround(number * unit.count()));
+}
+
+size_t OneOf::index(const Value& value) const {
+    const std::string expected = fmt::format("one of {}", fmt::join(words, ", "));
+    const std::string& text = value.text(expected);
+    const auto found =
+        std::ranges::find_if(words, [&](const std::string& word) { return same_word(word, text); });
+    if (found == words.end()) {
+        value.mismatch(expected);
+    }
+    return found - words.begin();
+}
+
+bool boolean(const Value& value) {
+    return OneOf{{"true", "false", "yes", "no", "on", "off"}}.index(value) % 2 == 0;
+}
+
+BitRate gigabits_per_second(const Value& value) {
+    const std::string expected =
+        fmt::format("a number from {:f} to {}, or 0 for no limit", kLeastGbps, kMostGbps);
+    const double gbps = number_up_to(value, kMostGbps, expected);
+    if (gbps != 0 && gbps < kLeastGbps) {
+        value.mismatch(expected);
+    }
+    return {static_cast<uint64_t>(std::llround(gbps * std::giga::num))};
+}
+
+wire::Mac unicast_mac(const Value& value) {
+    constexpr std::string_view kExpected = "a unicast MAC address such as 02:00:00:00:00:01";
+    const std::optional<wire::Mac> mac = wire::Mac::parse(value.text(kExpected));
+    if (!mac || mac->is_multicast() || *mac == wire::Mac{}) {
+        value.mismatch(kExpected);
+    }
+    return *mac;
+}
+
+nic::InterfaceAddress interface_address(const Value& value) {
+    constexpr std::string_view kExpected = "a unicast address such as 10.0.0.1/24 or fd00::1/64";
+    const std::string& text = value.text(kExpected);
+    const size_t slash = text.find('/');
+    const std::optional<wire::IpAddress> address = wire::IpAddress::parse(text.substr(0, slash));
+    if (!address || address->is_multicast() || *address == wire::IpAddress{} ||
+        *address == wire::IpAddress::v4(0) || *address == wire::IpAddress::v4(UINT32_MAX)) {
+        value.mismatch(kExpected);
+    }
+    const uint8_t bits = address->is_v4() ? kIpv4Bits : kIpv6Bits;
+    const std::optional<uint8_t> prefix =
+        slash == std::string::npos ? bits : to_number<uint8_t>(text.substr(slash + 1));
+    if (!prefix || *prefix > bits) {
+        value.mismatch(fmt::format("a prefix length from 0 to {} after the slash", bits));
+    }
+    return {*address, *prefix};
+}
+
+}  // namespace ronic::config

@@ -1,0 +1,77 @@
+// The kinds of value that a key can take. Each is called with a Value, and returns what it means.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "base/units.h"
+#include "config/reader.h"
+#include "nic/config.h"
+
+namespace ronic::config {
+
+// Decimal, or hexadecimal after 0x.
+struct Integer {
+    uint64_t least;
+    uint64_t most;
+
+    uint64_t operator()(const Value& value) const;
+};
+
+// A number of `unit`s, which may have a fraction.
+struct Duration {
+    Nanos unit;
+    Nanos most;
+
+    Nanos operator()(const Value& value) const;
+};
+
+// One of the words, returned as it is spelt here.
+struct OneOf {
+    std::vector<std::string> words;
+
+    size_t index(const Value& value) const;
+    std::string operator()(const Value& value) const { return words[index(value)]; }
+};
+
+// The words are in the order of the enumerators.
+template <typename Enum>
+auto enumerator(std::vector<std::string> words) {
+    return [choice = OneOf{std::move(words)}](const Value& value) {
+        return static_cast<Enum>(choice.index(value));
+    };
+}
+
+template <typename Item, typename Parser>
+auto list_of(Parser parse) {
+    return [parse](const Value& value) {
+        std::vector<Item> items;
+        for (const Value& item : value.items()) {
+            items.push_back(parse(item));
+        }
+        return items;
+    };
+}
+
+// A list with an item for each priority.
+template <typename Item, typename Parser>
+auto per_priority(Parser parse) {
+    return [parse](const Value& value) {
+        const std::vector<Value> items = value.items();
+        std::array<Item, kPriorities> result{};
+        if (items.size() != result.size()) {
+            value.mismatch("a list of 8, one for each priority");
+        }
+        std::ranges::transform(items, result.begin(), parse);
+        return result;
+    };
+}
+
+bool boolean(const Value& value);
+// Zero is no limit.
+BitRate gigabits_per_second(const Value& value);
+wire::Mac unicast_mac(const Value& value);
+// ADDRESS/PREFIX. Without a prefix the address stands alone, as it does for `ip address add`.
+nic::InterfaceAddress interface_address(const Value& value);
+
+}  // namespace ronic::config

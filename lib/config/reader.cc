@@ -1,0 +1,125 @@
+#include "config/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace ronic::config {
+namespace {
+
+// Levenshtein's distance.
+size_t edits_between(std::string_view from, std::string_view to) {
+    std::vector<size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char& letter : from) {
+        size_t diagonal = row[0]++;
+        for (size_t at = 0; at < to.size(); ++at) {
+            const size_t replaced = diagonal + (same_word({&letter, 1}, to.substr(at, 1)) ? 0 : 1);
+            diagonal = row[at + 1];
+            row[at + 1] = std::min({replaced, row[at] + 1, diagonal + 1});
+        }
+    }
+    return row.back();
+}
+
+// Leaving off a key's unit counts as one slip, however long the unit is.
+const std::string& nearest(std::string_view word, const std::vector<std::string>& known) {
+    return *std::ranges::min_element(known, {}, [&](std::string_view key) {
+        const std::string_view stem = key.substr(0, key.rfind('_'));
+        return std::min(edits_between(word, key), edits_between(word, stem) + 1);
+    });
+}
+
+std::string describe(const Node& node) {
+    switch (node.kind) {
+        case Node::Kind::kScalar:
+            return fmt::format("{:?}", node.text);
+        case Node::Kind::kList:
+            return fmt::format("a list of {}", node.children.size());
+        case Node::Kind::kMap:
+            return "a map";
+        case Node::Kind::kEmpty:
+            break;
+    }
+    return "nothing";
+}
+
+}  // namespace
+
+const std::string& Value::text(std::string_view expected) const {
+    if (node_->kind != Node::Kind::kScalar || node_->text.find('\0') != std::string::npos) {
+        mismatch(expected);
+    }
+    return node_->text;
+}
+
+std::vector<Value> Value::items() const {
+    if (node_->kind != Node::Kind::kList) {
+        return {*this};
+    }
+    std::vector<Value> items;
+    items.reserve(node_->children.size());
+    for (const Node& child : node_->children) {
+        items.emplace_back(child, fmt::format("{}[{}]", key_, items.size()));
+    }
+    return items;
+}
+
+std::vector<Value> Value::entries() const {
+    if (node_->kind != Node::Kind::kMap && node_->kind != Node::Kind::kEmpty) {
+        mismatch("a map of `key: value`, with a space after each colon");
+    }
+    std::vector<Value> entries;
+    entries.reserve(node_->children.size());
+    for (const Node& child : node_->children) {
+        entries.emplace_back(child, join_keys(key_, child.name));
+    }
+    return entries;
+}
+
+void Value::fail(std::string_view what) const {
+    throw Error(node_->origin, key_, what);
+}
+
+void Value::mismatch(std::string_view expected) const {
+    fail(fmt::format("expected {}; found {}", expected, describe(*node_)));
+}
+
+std::optional<Value> Section::find(std::string_view key) {
+    if (std::ranges::find(known_, key) == known_.end()) {
+        known_.emplace_back(key);
+    }
+    for (const Value& entry : entries_) {
+        if (same_word(entry.node().name, key)) {
+            return entry;
+        }
+    }
+    return std::nullopt;
+}
+
+void Section::finish() const {
+    for (const Value& entry : entries_) {
+        const std::string& name = entry.node().name;
+        if (std::ranges::any_of(known_, [&](const auto& key) { return same_word(key, name); })) {
+            continue;
+        }
+        if (std::ranges::any_of(name, [](unsigned char letter) { return letter > '~'; })) {
+            entry.fail(fmt::format("unknown key {:?}, which is not plain ASCII; did you mean {}?",
+                                   name, nearest(name, known_)));
+        }
+        entry.fail(fmt::format("unknown key; did you mean {}? The keys here are {}",
+                               nearest(name, known_), fmt::join(known_, ", ")));
+    }
+}
+
+Value Section::require(std::string_view key, std::string_view expected) {
+    const std::optional<Value> value = find(key);
+    if (!value) {
+        throw Error(value_.node().origin, join_keys(value_.key(), key),
+                    fmt::format("missing; expected {}", expected));
+    }
+    return *value;
+}
+
+}  // namespace ronic::config

@@ -1,0 +1,72 @@
+// Reads Nodes into structs, a line for each key, and refuses the keys that nothing asked for.
+#pragma once
+
+#include <optional>
+
+#include "config/node.h"
+
+namespace ronic::config {
+
+// A node and its dotted key. Asking for the wrong kind of thing throws Error.
+class Value {
+public:
+    Value(const Node& node, std::string key) : node_(&node), key_(std::move(key)) {}
+
+    const Node& node() const { return *node_; }
+    const std::string& key() const { return key_; }
+
+    // `expected` completes "expected ...".
+    const std::string& text(std::string_view expected) const;
+    // A list's items. A single value counts as a list of one.
+    std::vector<Value> items() const;
+    // A map's values. Nothing at all counts as an empty map.
+    std::vector<Value> entries() const;
+
+    [[noreturn]] void fail(std::string_view what) const;
+    // Says what was expected, and what is there instead.
+    [[noreturn]] void mismatch(std::string_view expected) const;
+
+private:
+    const Node* node_;
+    std::string key_;
+};
+
+// A map whose keys are fixed.
+class Section {
+public:
+    explicit Section(const Value& value) : value_(value), entries_(value.entries()) {}
+
+    std::optional<Value> find(std::string_view key);
+
+    // If the key is there, sets `target` to parse(its Value). See config/parsers.h.
+    template <typename Target, typename Parser>
+    void read(std::string_view key, Target& target, const Parser& parse) {
+        if (const std::optional<Value> value = find(key)) {
+            target = parse(*value);
+        }
+    }
+
+    // If the key is there, has read_keys(Section&, target) read the section under it.
+    template <typename Target, typename Reader>
+    void nested(std::string_view key, Target& target, const Reader& read_keys) {
+        if (const std::optional<Value> value = find(key)) {
+            Section section(*value);
+            read_keys(section, target);
+            section.finish();
+        }
+    }
+
+    // Refuses any key that was not asked for. Call it before require(), so that a misspelt key is
+    // reported as that and not as a missing one.
+    void finish() const;
+
+    // `expected` says what to write there.
+    Value require(std::string_view key, std::string_view expected);
+
+private:
+    Value value_;
+    std::vector<Value> entries_;
+    std::vector<std::string> known_;
+};
+
+}  // namespace ronic::config

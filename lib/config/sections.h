@@ -1,0 +1,14 @@
+// The keys of each module's settings.
+#pragma once
+
+#include "config/reader.h"
+#include "config/settings.h"
+
+namespace ronic::config {
+
+// The sections that stand at the top for every NIC, and again under a NIC for that one alone.
+void read_stage_sections(Section& section, nic::Config& config);
+
+void read_runtime(Section& section, runtime::Config& config);
+
+}  // namespace ronic::config

@@ -1,0 +1,48 @@
+// Everything that a configuration says about one daemon.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "nic/config.h"
+#include "runtime/config.h"
+
+namespace ronic::config {
+
+struct RingPort {
+    std::string peer;  // The exact name of another NIC, whose own peer is this one.
+};
+
+struct MemifPort {
+    enum class Role : uint8_t { kServer, kClient };
+
+    Role role = Role::kServer;
+    std::string socket;
+};
+
+struct AfPacketPort {
+    std::string interface;
+};
+
+struct PciPort {
+    std::string device;  // In full, as 0000:3b:00.0.
+};
+
+using Port = std::variant<RingPort, MemifPort, AfPacketPort, PciPort>;
+
+struct NicSettings {
+    // Only a NIC on a kernel interface may have no address yet.
+    nic::Config nic;
+    Port port;
+    // What was not given, a kernel interface may supply.
+    bool mac_given = false;
+    bool mtu_given = false;
+};
+
+struct Settings {
+    std::vector<NicSettings> nics;
+    runtime::Config runtime;
+};
+
+}  // namespace ronic::config

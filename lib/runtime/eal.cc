@@ -1,0 +1,75 @@
+#include "runtime/eal.h"
+
+#include <fmt/format.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+namespace ronic::runtime {
+namespace {
+
+// EAL makes its runtime folder even when it will put nothing there, and carries on if it cannot.
+// Nobody can make a folder under this path.
+constexpr const char* kNoRuntimeFolder = "/dev/null";
+
+// Leaves out the complaints that kNoRuntimeFolder provokes.
+std::string without_folder_complaints(std::string said) {
+    for (size_t at = 0; (at = said.find(kNoRuntimeFolder)) != std::string::npos;) {
+        const size_t start = said.rfind('\n', at);
+        said.erase(start, said.find('\n', at) - start);
+    }
+    return said;
+}
+
+const char* advice(const EalNeeds& needs, const EalArguments& arguments, int error) {
+    if (error == EINVAL && !needs.user_arguments.empty()) {
+        return "Check the EAL arguments after --; `ronic daemon -- --help` lists them.";
+    }
+    if (arguments.hugepages) {
+        return "This configuration needs hugepages. Reserve some with `dpdk-hugepages.py --setup "
+               "1G`, bind any PCI device with `dpdk-devbind.py --bind vfio-pci ADDRESS`, and run "
+               "as a user who may use both.";
+    }
+    return "Check the limits on memory, file size, open files and threads (`ulimit -a`), and that "
+           "/proc and /sys are mounted. `ronic daemon -- --log-level=debug` says more.";
+}
+
+}  // namespace
+
+Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
+    if (!arguments_.quiet) {
+        EalLog::stop_holding();
+    }
+    if (!arguments_.runtime_files) {
+        setenv("RUNTIME_DIRECTORY", kNoRuntimeFolder, 1);
+    }
+    const std::string command_line = fmt::format("{}", fmt::join(arguments_.words, " "));
+    std::vector<char*> words;
+    for (std::string& word : arguments_.words) {
+        words.push_back(word.data());
+    }
+    const auto count = static_cast<int>(words.size());
+    words.push_back(nullptr);
+
+    const int parsed = rte_eal_init(count, words.data());
+    const int error = rte_errno;
+    const std::string said = without_folder_complaints(log_.take());
+    if (parsed < 0) {
+        throw std::runtime_error(fmt::format("DPDK's EAL did not start, as `{}`{}\n{}",
+                                             command_line, said, advice(needs, arguments_, error)));
+    }
+    if (parsed + 1 < count) {
+        rte_eal_cleanup();
+        throw std::runtime_error(
+            fmt::format("'{}' is not an EAL option; to run a command, use `ronic run -- COMMAND`",
+                        words[parsed + 1]));
+    }
+}
+
+Eal::~Eal() {
+    rte_eal_cleanup();
+}
+
+}  // namespace ronic::runtime

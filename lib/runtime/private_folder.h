@@ -1,0 +1,22 @@
+// A new temporary folder for sockets, which only its user can enter. It goes with the object.
+#pragma once
+
+#include <filesystem>
+
+namespace ronic::runtime {
+
+class PrivateFolder {
+public:
+    // In $TMPDIR, or in /tmp if that is unusable or would leave no room in a socket's address.
+    PrivateFolder();
+    PrivateFolder(const PrivateFolder&) = delete;
+    PrivateFolder& operator=(const PrivateFolder&) = delete;
+    ~PrivateFolder();
+
+    const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_;
+};
+
+}  // namespace ronic::runtime
