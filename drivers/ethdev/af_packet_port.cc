@@ -16,11 +16,6 @@
 namespace ronic::ethdev {
 namespace {
 
-// The driver takes a ring to be one array, so a block must be whole slots as well as whole pages.
-// These fill 255 of the 256 pages that the kernel sets aside for each block.
-constexpr size_t kSlotBytes = dataplane::kPacketCapacity;
-constexpr size_t kSlotsPerBlock = 240;
-constexpr size_t kSlots = 16 * kSlotsPerBlock;
 constexpr int kSendBufferBytes = 4 << 20;
 
 template <typename Option>
@@ -52,7 +47,7 @@ void accept_only_roce(int fd, uint16_t udp_port) {
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kProtocolUdp, 0, 3),
         BPF_STMT(BPF_LD | BPF_H | BPF_IND, kIp + wire::udp::kDestinationPort),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, udp_port, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, kSlotBytes),
+        BPF_STMT(BPF_RET | BPF_K, dataplane::kPacketCapacity),
         BPF_STMT(BPF_RET | BPF_K, 0),
     });
     attach_filter(fd, program);
@@ -85,9 +80,9 @@ Descriptor hold_udp_port(const std::string& interface, uint16_t udp_port) {
 }
 
 // Through the queueing discipline, so that tcpdump sees our frames and tc can shape them.
-std::string driver_arguments(const std::string& interface) {
+std::string driver_arguments(const std::string& interface, const PacketRing& ring) {
     return fmt::format("iface={},framesz={},blocksz={},framecnt={},qdisc_bypass=0", interface,
-                       kSlotBytes, kSlotBytes * kSlotsPerBlock, kSlots);
+                       ring.slot_bytes, ring.slot_bytes * ring.slots_per_block, ring.slots);
 }
 
 // The driver does not tell which socket it opened.
@@ -125,12 +120,13 @@ void AfPacketPort::check_permission() {
     }
 }
 
-AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic, MbufPool& pool)
+AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
+                           const PacketRing& ring, MbufPool& pool)
     : interface_(std::move(interface)),
       pool_(pool),
       udp_port_holder_(nic.interface.empty() ? Descriptor()
                                              : hold_udp_port(nic.interface, nic.udp_port)),
-      device_("net_af_packet", driver_arguments(interface_.name)),
+      device_("net_af_packet", driver_arguments(interface_.name, ring)),
       socket_(packet_socket_on(interface_.index)) {
     accept_only_roce(socket_, nic.udp_port);
     if (nic.mac != interface_.mac) {

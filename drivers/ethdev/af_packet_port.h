@@ -5,6 +5,7 @@
 #include "dataplane/port.h"
 #include "drivers/ethdev/device.h"
 #include "drivers/ethdev/kernel_interface.h"
+#include "drivers/ethdev/packet_ring.h"
 
 namespace ronic::ethdev {
 
@@ -14,7 +15,8 @@ public:
     static void check_permission();
 
     // `nic` has been fitted to the interface.
-    AfPacketPort(KernelInterface interface, const nic::Config& nic, MbufPool& pool);
+    AfPacketPort(KernelInterface interface, const nic::Config& nic, const PacketRing& ring,
+                 MbufPool& pool);
 
     // Signalled when a frame arrives.
     int arrival_fd() const { return socket_; }

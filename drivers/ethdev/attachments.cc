@@ -34,7 +34,14 @@ public:
         const KernelInterface interface = KernelInterface::find(port.interface);
         AfPacketPort::check_permission();
         Attachment attachment{fit_to_interface(settings, interface)};
-        auto opened = std::make_unique<AfPacketPort>(interface, attachment.config, pool_);
+        const PacketRing ring = PacketRing::deepest(attachment.config.mtu);
+        auto opened = std::make_unique<AfPacketPort>(interface, attachment.config, ring, pool_);
+        if (ring.slots < PacketRing::kWantedSlots / 2) {
+            log_(
+                fmt::format("{}: the receive ring holds only {} frames, so bursts may be lost; "
+                            "`ulimit -l 65536` or CAP_IPC_LOCK allows a deeper one",
+                            settings.nic.name, ring.slots));
+        }
         attachment.arrival_fd = opened->arrival_fd();
         attachment.port = std::move(opened);
         if (!attachment.config.interface.empty()) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <sstream>
 
 #include "base/descriptor.h"
@@ -38,16 +39,24 @@ Node parse(const std::string& text, const TreeBuilder::Locate& locate) {
     }
 }
 
-// YAML forbids them, but yaml-cpp would blame another line or misread the nesting.
-void refuse_tab_indentation(const std::string& text, const std::string& file) {
-    std::istringstream lines(text);
+// YAML forbids tabs in indentation, but yaml-cpp would blame another line or misread the nesting.
+// It also trips over those on a blank or comment line, which are legal, and become spaces here.
+void check_white_space(std::string& text, const std::string& file) {
     size_t number = 0;
-    for (std::string line; std::getline(lines, line);) {
+    for (const auto line : std::views::split(text, '\n')) {
         ++number;
-        const size_t start = line.find_first_not_of(" \t\r");
-        if (start != std::string::npos && line[start] != '#' && line.find('\t') < start) {
+        const auto start = std::ranges::find_if_not(
+            line, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; });
+        if (start == line.end() || *start == '#') {
+            std::replace(line.begin(), start, '\t', ' ');
+        } else if (std::find(line.begin(), start, '\t') != start) {
             throw Error(fmt::format("{}:{}", file, number), "",
                         "indented with a tab; YAML allows only spaces there");
+        }
+        const std::string_view content(start, std::find(start, line.end(), '#'));
+        if (content.find("\u00a0") != std::string_view::npos) {
+            throw Error(fmt::format("{}:{}", file, number), "",
+                        "has a no-break space, as text from a web page may; use a plain one");
         }
     }
 }
@@ -90,7 +99,7 @@ Node parse_file_text(std::string text, const std::string& file) {
     if (text.find('\n') == std::string::npos) {
         std::ranges::replace(text, '\r', '\n');
     }
-    refuse_tab_indentation(text, file);
+    check_white_space(text, file);
     return parse(text, [&](const YAML::Mark& mark) {
         return fmt::format("{}:{}", file, std::max(mark.line, 0) + 1);
     });

@@ -23,14 +23,19 @@ std::string without_folder_complaints(std::string said) {
     return said;
 }
 
-const char* advice(const EalNeeds& needs, const EalArguments& arguments, int error) {
+std::string advice(const EalNeeds& needs, const EalArguments& arguments, int error) {
     if (error == EINVAL && !needs.user_arguments.empty()) {
         return "Check the EAL arguments after --; `ronic daemon -- --help` lists them.";
     }
     if (arguments.hugepages) {
-        return "This configuration needs hugepages. Reserve some with `dpdk-hugepages.py --setup "
-               "1G`, bind any PCI device with `dpdk-devbind.py --bind vfio-pci ADDRESS`, and run "
-               "as a user who may use both.";
+        std::string steps =
+            "This configuration needs hugepages that you may use; reserve some with "
+            "`dpdk-hugepages.py --setup 1G`.";
+        for (const std::string& device : needs.pci_devices) {
+            steps +=
+                fmt::format(" Check that `dpdk-devbind.py --status` gives {} to DPDK.", device);
+        }
+        return steps;
     }
     return "Check the limits on memory, file size, open files and threads (`ulimit -a`), and that "
            "/proc and /sys are mounted. `ronic daemon -- --log-level=debug` says more.";

@@ -1,0 +1,53 @@
+#include <filesystem>
+
+#include "test/config/loading.h"
+
+namespace ronic::config {
+namespace {
+
+std::filesystem::path examples() {
+    return RONIC_SOURCE_ROOT "/config";
+}
+
+Settings example(const std::string& name) {
+    return load({.file = examples() / name});
+}
+
+TEST(Examples, AllLoad) {
+    size_t loaded = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(examples())) {
+        if (entry.path().extension() == ".yaml") {
+            EXPECT_NO_THROW(load({.file = entry.path()})) << entry.path();
+            ++loaded;
+        }
+    }
+    EXPECT_GE(loaded, 6);
+}
+
+auto values_of(const nic::Config& nic) {
+    return std::tuple(nic.name, nic.mac, nic.addresses.at(0).prefix_length, nic.mtu, nic.udp_port,
+                      nic.link_rate, nic.direct_memory, nic.seed, nic.scheduler.policy,
+                      nic.scheduler.weights, nic.scheduler.credits, nic.scheduler.quantum_bytes,
+                      nic.cache.entries, nic.cache.ways, nic.cache.miss_latency,
+                      nic.transport.window_packets, nic.transport.congestion.controller);
+}
+
+TEST(Examples, ThePairSpellsOutTheDefaults) {
+    const Settings written = example("pair.yaml");
+    const Settings defaults = load({});
+    EXPECT_EQ(values_of(written.nics.at(0).nic), values_of(defaults.nics.at(0).nic));
+    EXPECT_EQ(values_of(written.nics.at(1).nic), values_of(defaults.nics.at(1).nic));
+    EXPECT_EQ(written.runtime.idle.spin, defaults.runtime.idle.spin);
+}
+
+TEST(Examples, TheMemifFilesAreTwoEndsOfOneLink) {
+    const NicSettings server = example("memif-server.yaml").nics.at(0);
+    const NicSettings client = example("memif-client.yaml").nics.at(0);
+    EXPECT_EQ(std::get<MemifPort>(server.port).role, MemifPort::Role::kServer);
+    EXPECT_EQ(std::get<MemifPort>(client.port).role, MemifPort::Role::kClient);
+    EXPECT_EQ(std::get<MemifPort>(server.port).socket, std::get<MemifPort>(client.port).socket);
+    EXPECT_NE(server.nic.mac, client.nic.mac);
+}
+
+}  // namespace
+}  // namespace ronic::config

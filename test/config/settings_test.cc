@@ -1,0 +1,139 @@
+#include "test/config/loading.h"
+
+namespace ronic::config {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Settings, DefaultToTwoNicsBackToBack) {
+    const Settings settings = load({});
+    ASSERT_EQ(settings.nics.size(), 2);
+    for (const int index : {0, 1}) {
+        const nic::Config& nic = settings.nics[index].nic;
+        EXPECT_EQ(nic.name, "ronic" + std::to_string(index));
+        EXPECT_EQ(nic.addresses.at(0).address.to_string(), "127.77.0." + std::to_string(index + 1));
+        EXPECT_EQ(nic.mac, wire::derived_mac(nic.addresses.at(0).address));
+        EXPECT_EQ(nic.mtu, 4096);
+        EXPECT_EQ(std::get<RingPort>(settings.nics[index].port).peer,
+                  settings.nics[1 - index].nic.name);
+    }
+    EXPECT_EQ(settings.runtime.placement, runtime::Layout::kSingle);
+}
+
+TEST(Settings, EveryKeyOfANicReachesItsField) {
+    const Settings settings = load_text(R"(
+nics:
+  left:
+    address: [10.0.0.1/24, fd00::1/64, 10.9.9.9]
+    mac: 02:00:00:00:00:0A
+    mtu: 512
+    neighbours: {10.0.0.2: 02:00:00:00:00:02}
+    link_gbps: 2.5
+    udp_port: 5000
+    vendor_id: 0x02c9
+    part_id: 4119
+    port: {type: memif, role: client, socket: link.sock}
+)");
+    ASSERT_EQ(settings.nics.size(), 1);
+    const nic::Config& nic = settings.nics[0].nic;
+    ASSERT_EQ(nic.addresses.size(), 3);
+    EXPECT_EQ(nic.addresses[0].prefix_length, 24);
+    EXPECT_EQ(nic.addresses[1].address.to_string(), "fd00::1");
+    EXPECT_EQ(nic.addresses[1].prefix_length, 64);
+    EXPECT_EQ(nic.addresses[2].prefix_length, 32);
+    EXPECT_EQ(nic.mac.to_string(), "02:00:00:00:00:0a");
+    EXPECT_EQ(nic.mtu, 512);
+    EXPECT_EQ(nic.neighbours.at(*wire::IpAddress::parse("10.0.0.2")).to_string(),
+              "02:00:00:00:00:02");
+    EXPECT_EQ(nic.link_rate.bits_per_second, 2'500'000'000);
+    EXPECT_EQ(nic.udp_port, 5000);
+    EXPECT_EQ(nic.vendor_id, 0x02c9);
+    EXPECT_EQ(nic.part_id, 4119);
+    EXPECT_EQ(std::get<MemifPort>(settings.nics[0].port).role, MemifPort::Role::kClient);
+    EXPECT_EQ(std::get<MemifPort>(settings.nics[0].port).socket, "link.sock");
+}
+
+TEST(Settings, EveryKeyOfASectionReachesItsField) {
+    const Settings settings = load_text(R"(
+scheduler: {policy: weighted, weights: [1, 2, 3, 4, 5, 6, 7, 8], credit_packets: 7,
+            quantum_bytes: 9000}
+cache: {entries: 12, ways: 3, miss_latency_ns: 700}
+transport: {window_packets: 64}
+congestion: {controller: fixed, fixed: {rate_gbps: 0.5, window_bytes: 8192}}
+memory: {direct: no}
+runtime: {placement: per-stage, cpus: [3, 1], spin_us: 0.5}
+)");
+    const nic::Config& nic = settings.nics.at(1).nic;
+    EXPECT_EQ(nic.scheduler.policy, "weighted");
+    EXPECT_EQ(nic.scheduler.weights, (std::array<uint32_t, 8>{1, 2, 3, 4, 5, 6, 7, 8}));
+    EXPECT_EQ(nic.scheduler.credits, 7);
+    EXPECT_EQ(nic.scheduler.quantum_bytes, 9000);
+    EXPECT_EQ(nic.cache.entries, 12);
+    EXPECT_EQ(nic.cache.ways, 3);
+    EXPECT_EQ(nic.cache.miss_latency, 700ns);
+    EXPECT_EQ(nic.transport.window_packets, 64);
+    EXPECT_EQ(nic.transport.congestion.controller, "fixed");
+    EXPECT_EQ(nic.transport.congestion.fixed.rate.bits_per_second, 500'000'000);
+    EXPECT_EQ(nic.transport.congestion.fixed.window_bytes, 8192);
+    EXPECT_FALSE(nic.direct_memory);
+    EXPECT_EQ(settings.runtime.placement, runtime::Layout::kPerStage);
+    EXPECT_EQ(settings.runtime.cpus, (std::vector<unsigned>{3, 1}));
+    EXPECT_EQ(settings.runtime.idle.spin, 500ns);
+}
+
+TEST(Settings, ANicOverridesOnlyTheKeysThatItNames) {
+    const Settings settings =
+        load_assignments({"cache={entries: 64, ways: 4}", "nics.ronic1.cache.ways=2"});
+    EXPECT_EQ(settings.nics[0].nic.cache.ways, 4);
+    EXPECT_EQ(settings.nics[1].nic.cache.ways, 2);
+    EXPECT_EQ(settings.nics[1].nic.cache.entries, 64);
+}
+
+TEST(Settings, TheLastAssignmentWinsOverTheFile) {
+    const Sources sources{.assignments = {"cache.ways=2", "Cache.Ways = 16"}};
+    const nic::Config nic = load_text("cache: {entries: 64, ways: 4}", sources).nics[0].nic;
+    EXPECT_EQ(nic.cache.ways, 16);
+    EXPECT_EQ(nic.cache.entries, 64);
+}
+
+TEST(Settings, AnAssignmentChangesOneDefaultNic) {
+    const Settings settings = load_assignments({"nics.ronic0.mtu=1024"});
+    EXPECT_EQ(settings.nics.at(0).nic.mtu, 1024);
+    EXPECT_EQ(settings.nics.at(1).nic.mtu, 4096);
+}
+
+TEST(Settings, AnInterfaceMakesOneNicThatAssignmentsCanChange) {
+    const Settings settings = load({.interface = "null", .assignments = {"nics.ronic0.mtu=256"}});
+    ASSERT_EQ(settings.nics.size(), 1);
+    EXPECT_EQ(std::get<AfPacketPort>(settings.nics[0].port).interface, "null");
+    EXPECT_TRUE(settings.nics[0].nic.addresses.empty());
+    EXPECT_TRUE(settings.nics[0].mtu_given);
+    EXPECT_FALSE(settings.nics[0].mac_given);
+}
+
+TEST(Settings, EachNicDrawsItsOwnSeed) {
+    const Settings settings = load_assignments({"seed=7"});
+    EXPECT_NE(settings.nics[0].nic.seed, settings.nics[1].nic.seed);
+    EXPECT_EQ(settings.nics[0].nic.seed, load_assignments({"seed=7"}).nics[0].nic.seed);
+    EXPECT_NE(settings.nics[0].nic.seed, load_assignments({"seed=8"}).nics[0].nic.seed);
+}
+
+TEST(Settings, APciAddressIsWrittenInFull) {
+    const Settings settings =
+        load_text("nics: {a: {address: 10.0.0.1, port: {type: pci, device: 3B:00.1}}}");
+    EXPECT_EQ(std::get<PciPort>(settings.nics[0].port).device, "0000:3b:00.1");
+}
+
+TEST(Settings, AliasesAndMergeKeysAreExpanded) {
+    const Settings settings = load_text(R"(
+nics:
+  a: &first {address: 10.0.0.1/24, mtu: 512, port: {type: ring, peer: b}}
+  b: {address: 10.0.0.2/24, <<: *first, port: {type: ring, peer: A}}
+)");
+    EXPECT_EQ(settings.nics[1].nic.mtu, 512);
+    EXPECT_EQ(settings.nics[1].nic.addresses[0].address.to_string(), "10.0.0.2");
+    EXPECT_EQ(std::get<RingPort>(settings.nics[1].port).peer, "a");
+}
+
+}  // namespace
+}  // namespace ronic::config
