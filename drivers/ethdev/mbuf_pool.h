@@ -5,7 +5,7 @@
 
 #include "dataplane/packet.h"
 
-struct rte_mempool;
+struct rte_mempool;  // NOLINT(readability-identifier-naming)
 
 namespace ronic::ethdev {
 

@@ -17,8 +17,8 @@ constexpr uint8_t kIpv6Bits = 128;
 template <typename Number, typename... Base>
 std::optional<Number> to_number(std::string_view text, Base... base) {
     Number number{};
-    const char* end = text.data() + text.size();
-    const auto result = std::from_chars(text.data(), end, number, base...);
+    const char* end = std::to_address(text.end());
+    const auto result = std::from_chars(std::to_address(text.begin()), end, number, base...);
     return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
 }
 

@@ -1,0 +1,12 @@
+# EAL loads the drivers as plug-ins, but these two are also called by name.
+ethdev_needs = [
+  runtime_dep, hostif_dep, wire_dep, dependency('libmnl'),
+  cpp.find_library('rte_bus_vdev'), cpp.find_library('rte_net_ring'),
+]
+ethdev_dep = declare_dependency(
+  link_with: static_library('ethdev',
+    'af_packet_port.cc', 'attachments.cc', 'device.cc', 'kernel_interface.cc',
+    'kernel_resolver.cc', 'mbuf_pool.cc', 'memif_link.cc', 'memif_port.cc', 'packet_ring.cc',
+    'pci_port.cc', 'ring_port.cc',
+    dependencies: [ethdev_needs, dpdk]),
+  dependencies: ethdev_needs)
