@@ -121,9 +121,8 @@ void AfPacketPort::check_permission() {
 }
 
 AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
-                           const PacketRing& ring, MbufPool& pool)
+                           const PacketRing& ring, const MbufPool& pool)
     : interface_(std::move(interface)),
-      pool_(pool),
       udp_port_holder_(nic.interface.empty() ? Descriptor()
                                              : hold_udp_port(nic.interface, nic.udp_port)),
       device_("net_af_packet", driver_arguments(interface_.name, ring)),
@@ -147,13 +146,7 @@ size_t AfPacketPort::send(std::span<const dataplane::Packet> packets, Instant /*
     // The driver would wait for this without a timeout.
     pollfd writable{.fd = socket_, .events = POLLOUT};
     poll(&writable, 1, 0);
-    const size_t sent = (writable.revents & POLLOUT) != 0 ? device_.send(packets) : 0;
-    if (sent == 0 && !link_up()) {
-        // Refusing them would stall the QPs, whose timers must run out instead.
-        pool_.release(packets);
-        return packets.size();
-    }
-    return sent;
+    return (writable.revents & POLLOUT) != 0 ? device_.send(packets) : 0;
 }
 
 }  // namespace ronic::ethdev

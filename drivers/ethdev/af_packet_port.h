@@ -16,7 +16,7 @@ public:
 
     // `nic` has been fitted to the interface.
     AfPacketPort(KernelInterface interface, const nic::Config& nic, const PacketRing& ring,
-                 MbufPool& pool);
+                 const MbufPool& pool);
 
     // Signalled when a frame arrives.
     int arrival_fd() const { return socket_; }
@@ -27,7 +27,6 @@ public:
 
 private:
     KernelInterface interface_;
-    MbufPool& pool_;
     Descriptor udp_port_holder_;
     Device device_;
     int socket_;  // The driver's.

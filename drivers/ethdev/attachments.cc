@@ -15,7 +15,7 @@ namespace {
 
 class Opener {
 public:
-    Opener(MbufPool& pool, const Log& log) : pool_(pool), log_(log) {}
+    Opener(const MbufPool& pool, const Log& log) : pool_(pool), log_(log) {}
 
     Attachment open(const config::NicSettings& settings, const config::RingPort& port) {
         if (auto waiting = far_ends_.extract(settings.nic.name)) {
@@ -55,7 +55,7 @@ public:
     }
 
 private:
-    MbufPool& pool_;
+    const MbufPool& pool_;
     const Log& log_;
     // By the name of the NIC that each waits for.
     std::map<std::string, std::unique_ptr<dataplane::Port>> far_ends_;
@@ -73,7 +73,7 @@ size_t packets_held(const config::Port& port) {
     return 2 * (queued + dataplane::kBurst);
 }
 
-std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, MbufPool& pool,
+std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, const MbufPool& pool,
                                const Log& log) {
     Opener opener(pool, log);
     std::vector<Attachment> attachments;

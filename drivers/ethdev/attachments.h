@@ -19,7 +19,7 @@ struct Attachment {
 size_t packets_held(const config::Port& port);
 
 // One for each NIC, in order. A failure throws std::runtime_error, naming the NIC.
-std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, MbufPool& pool,
+std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, const MbufPool& pool,
                                const Log& log);
 
 }  // namespace ronic::ethdev

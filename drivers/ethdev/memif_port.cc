@@ -8,8 +8,8 @@ namespace {
 
 class MemifPort final : public dataplane::Port {
 public:
-    MemifPort(const config::MemifPort& config, MbufPool& pool, const Log& log)
-        : link_(config, pool, log), pool_(pool) {}
+    MemifPort(const config::MemifPort& config, const MbufPool& pool, const Log& log)
+        : link_(config, pool, log) {}
 
     size_t receive(std::span<dataplane::Packet> packets, Instant now) override {
         size_t count = 0;
@@ -23,9 +23,7 @@ public:
 
     size_t send(std::span<const dataplane::Packet> packets, Instant now) override {
         if (!link_.send_gate().enter()) {
-            // Refusing them would stall the QPs, whose timers must run out instead.
-            pool_.release(packets);
-            return packets.size();
+            return 0;
         }
         const size_t sent = link_.device().send(packets);
         link_.send_gate().leave();
@@ -39,14 +37,13 @@ public:
 
 private:
     MemifLink link_;
-    MbufPool& pool_;
     Nap nap_;
 };
 
 }  // namespace
 
-std::unique_ptr<dataplane::Port> make_memif_port(const config::MemifPort& config, MbufPool& pool,
-                                                 const Log& log) {
+std::unique_ptr<dataplane::Port> make_memif_port(const config::MemifPort& config,
+                                                 const MbufPool& pool, const Log& log) {
     return std::make_unique<MemifPort>(config, pool, log);
 }
 

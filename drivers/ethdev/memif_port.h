@@ -8,8 +8,8 @@
 
 namespace ronic::ethdev {
 
-// The link is down until the peer is there, and frames sent meanwhile are lost.
-std::unique_ptr<dataplane::Port> make_memif_port(const config::MemifPort& config, MbufPool& pool,
-                                                 const Log& log);
+// The link is down until the peer is there, and meanwhile it takes no frames.
+std::unique_ptr<dataplane::Port> make_memif_port(const config::MemifPort& config,
+                                                 const MbufPool& pool, const Log& log);
 
 }  // namespace ronic::ethdev

@@ -51,7 +51,7 @@ Nanos Duration::operator()(const Value& value) const {
 }
 
 size_t OneOf::index(const Value& value) const {
-    const std::string expected = fmt::format("one of {}", fmt::join(words, ", "));
+    const std::string expected = fmt::format("one of {}", fmt::to_string(fmt::join(words, ", ")));
     const std::string& text = value.text(expected);
     const auto found =
         std::ranges::find_if(words, [&](const std::string& word) { return same_word(word, text); });

@@ -109,7 +109,7 @@ void Section::finish() const {
                                    name, nearest(name, known_)));
         }
         entry.fail(fmt::format("unknown key; did you mean {}? The keys here are {}",
-                               nearest(name, known_), fmt::join(known_, ", ")));
+                               nearest(name, known_), fmt::to_string(fmt::join(known_, ", "))));
     }
 }
 

@@ -50,7 +50,7 @@ Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
     if (!arguments_.runtime_files) {
         setenv("RUNTIME_DIRECTORY", kNoRuntimeFolder, 1);
     }
-    const std::string command_line = fmt::format("{}", fmt::join(arguments_.words, " "));
+    const std::string command_line = fmt::to_string(fmt::join(arguments_.words, " "));
     std::vector<char*> words;
     for (std::string& word : arguments_.words) {
         words.push_back(word.data());

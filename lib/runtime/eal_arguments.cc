@@ -44,11 +44,12 @@ std::string lcore_map(const EalNeeds& needs) {
         if (!std::ranges::binary_search(allowed, cpu)) {
             throw std::runtime_error(
                 fmt::format("runtime.cpus: this process may not use CPU {}; choose among {}", cpu,
-                            fmt::join(allowed, ", ")));
+                            fmt::to_string(fmt::join(allowed, ", "))));
         }
     }
     const size_t last_unpinned = needs.cpus.empty() ? needs.lcores : 0;
-    std::string map = fmt::format("(0-{})@({})", last_unpinned, fmt::join(allowed, ","));
+    std::string map =
+        fmt::format("(0-{})@({})", last_unpinned, fmt::to_string(fmt::join(allowed, ",")));
     for (size_t lcore = last_unpinned + 1; lcore <= needs.lcores; ++lcore) {
         map += fmt::format(",{}@{}", lcore, needs.cpus[(lcore - 1) % needs.cpus.size()]);
     }

@@ -72,7 +72,7 @@ TEST(Limits, BoundWhatAliasesExpandTo) {
     std::string text = "k0: &a0 [1]\n";
     for (int level = 1; level < 12; ++level) {
         const std::vector aliases(10, fmt::format("*a{}", level - 1));
-        text += fmt::format("k{0}: &a{0} [{1}]\n", level, fmt::join(aliases, ", "));
+        text += fmt::format("k{0}: &a{0} [{1}]\n", level, fmt::to_string(fmt::join(aliases, ", ")));
     }
     EXPECT_TRUE(starts_with(refusal(text), "test.yaml:5: k4: more than 20000"));
 }
