@@ -1,0 +1,94 @@
+#include "drivers/verbs/commands/handlers.h"
+#include "drivers/verbs/control_section.h"
+#include "drivers/verbs/open_files.h"
+
+namespace ronic::verbs {
+namespace {
+
+// The program reads its events straight from the daemon's pipe. No command destroys a channel:
+// libibverbs just closes it.
+class ChannelFile final : public File {
+public:
+    ChannelFile(Context& context, hostif::Handle handle)
+        : context_(context.weak_from_this()), handle_(handle) {}
+    ChannelFile(const ChannelFile&) = delete;
+    ChannelFile& operator=(const ChannelFile&) = delete;
+
+    ~ChannelFile() override {
+        if (const std::shared_ptr<Context> context = context_.lock()) {
+            error_of([&] { context->connection().call(hostif::DestroyChannel{handle_}); });
+        }
+    }
+
+    hostif::Handle handle_in(const Context& context) const {
+        require(context_.lock().get() == &context, EINVAL, "the channel is another context's");
+        return handle_;
+    }
+
+    void write(std::span<const std::byte> /*bytes*/) override {
+        throw_error(EBADF, "a completion channel is only for reading");
+    }
+
+    // Its context's connection is closed, and that is all that it has.
+    void leave_to_parent() override {}
+
+private:
+    std::weak_ptr<Context> context_;
+    hostif::Handle handle_;
+};
+
+hostif::Handle channel_handle(const Context& context, int fd) {
+    if (fd < 0) {
+        return 0;
+    }
+    const auto* channel = dynamic_cast<const ChannelFile*>(&open_files().at(fd));
+    require(channel != nullptr, EBADF, "the descriptor is not a completion channel");
+    return channel->handle_in(context);
+}
+
+// That `user_handle` is the address of the program's ibv_cq is a habit of libibverbs and no ABI, so
+// check that it leads back to this library before writing through it.
+ibv_context& verbs_context_of(uint64_t user_handle) {
+    const auto* cq = reinterpret_cast<const ibv_cq*>(user_handle);
+    require(cq != nullptr && cq->context != nullptr && library.marks.is_ours(cq->context->cmd_fd),
+            EPROTO, "this libibverbs does not name a CQ by its address");
+    return *cq->context;
+}
+
+}  // namespace
+
+void create_channel(Context& context, const Call& call) {
+    hostif::Message reply = context.connection().exchange(hostif::CreateChannel{});
+    auto channel = std::make_unique<ChannelFile>(context, reply.as<hostif::Created>().handle);
+    require(reply.descriptors.size() == 1, EPROTO, "the daemon's reply lacks its descriptor");
+    const int fd = open_files().add(std::move(reply.descriptors[0]), std::move(channel));
+    call.respond(ib_uverbs_create_comp_channel_resp{static_cast<uint32_t>(fd)});
+}
+
+void create_cq(Context& context, const Call& call) {
+    const auto asked = call.request<ib_uverbs_create_cq>();
+    require(asked.cqe != 0 && asked.cqe <= hostif::kMaxCqDepth, EINVAL, "a CQ cannot be that size");
+    require(asked.comp_vector == 0, EINVAL, "there is one completion vector");
+    ibv_context& verbs = verbs_context_of(asked.user_handle);
+    const hostif::CreateCq request{.cookie = asked.user_handle,
+                                   .depth = std::bit_ceil(asked.cqe),
+                                   .channel = channel_handle(context, asked.comp_channel)};
+    auto queue = std::make_unique<CompletionQueue>(context.connection(), context.rings(), request);
+    const uint32_t handle = queue->entry.handle();
+    context.completion_queues().add(handle, std::move(queue));
+    // This is the first command to show us the ibv_context, and no QP can come before it.
+    take_over_polling(verbs.ops);
+    take_over_posting(verbs.ops);
+    call.respond(ib_uverbs_create_cq_resp{.cq_handle = handle, .cqe = request.depth});
+}
+
+void destroy_cq(Context& context, const Call& call) {
+    const uint32_t handle = call.request<ib_uverbs_destroy_cq>().cq_handle;
+    const hostif::EventsRead events = context.connection().call(
+        hostif::DestroyCq{context.completion_queues().at(handle).daemon_handle});
+    context.completion_queues().erase(handle);
+    call.respond(ib_uverbs_destroy_cq_resp{.comp_events_reported = events.completion_events,
+                                           .async_events_reported = events.async_events});
+}
+
+}  // namespace ronic::verbs

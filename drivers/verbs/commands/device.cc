@@ -1,0 +1,119 @@
+#include "drivers/verbs/commands/handlers.h"
+#include "drivers/verbs/commands/mtu.h"
+
+namespace ronic::verbs {
+namespace {
+
+// The codes of the InfiniBand specification's PortInfo.
+constexpr uint8_t kWidth1x = 1;
+constexpr uint8_t kWidth4x = 2;
+constexpr uint8_t kSpeed2500M = 1;
+constexpr uint8_t kSpeed5G = 2;
+constexpr uint8_t kSpeed10G = 4;
+constexpr uint8_t kSpeed25G = 32;
+constexpr uint8_t kSpeed50G = 64;
+constexpr uint8_t kSpeed100G = 128;
+constexpr uint8_t kPhysicallyDisabled = 3;
+constexpr uint8_t kPhysicallyUp = 5;
+
+struct LinkRate {
+    uint32_t megabits_per_s;
+    uint8_t width;
+    uint8_t speed;
+};
+
+constexpr auto kLinkRates = std::to_array<LinkRate>({
+    {2'500, kWidth1x, kSpeed2500M},
+    {5'000, kWidth1x, kSpeed5G},
+    {10'000, kWidth1x, kSpeed10G},
+    {25'000, kWidth1x, kSpeed25G},
+    {40'000, kWidth4x, kSpeed10G},
+    {50'000, kWidth1x, kSpeed50G},
+    {100'000, kWidth4x, kSpeed25G},
+    {200'000, kWidth4x, kSpeed50G},
+    {400'000, kWidth4x, kSpeed100G},
+});
+
+// A port must name some rate, and middleware weighs devices by it.
+constexpr uint32_t kUnpacedMegabitsPerS = 100'000;
+
+// 4.096 us times two to this power: a daemon that shares its core may answer that late.
+constexpr uint8_t kAckDelayExponent = 12;
+
+LinkRate link_rate(uint32_t megabits_per_s) {
+    const uint32_t wanted = megabits_per_s == 0 ? kUnpacedMegabitsPerS : megabits_per_s;
+    const auto* rate = std::ranges::lower_bound(kLinkRates, wanted, {}, &LinkRate::megabits_per_s);
+    return rate == kLinkRates.end() ? kLinkRates.back() : *rate;
+}
+
+ib_uverbs_query_device_resp describe_device(Context& context) {
+    const auto device = context.connection().call(hostif::QueryDevice{});
+    const auto guid = std::bit_cast<__be64>(device.guid);
+    return {.node_guid = guid,
+            .sys_image_guid = guid,
+            .max_mr_size = hostif::kMaxMrBytes,
+            .page_size_cap = ~(page_size() - 1),
+            .vendor_id = device.vendor_id,
+            .vendor_part_id = device.part_id,
+            .max_qp = hostif::kMaxQps,
+            .max_qp_wr = hostif::kMaxQueueDepth,
+            .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
+                                IBV_DEVICE_RC_RNR_NAK_GEN,
+            .max_sge = hostif::kMaxSges,
+            .max_sge_rd = hostif::kMaxSges,
+            .max_cq = hostif::kMaxCqs,
+            .max_cqe = hostif::kMaxCqDepth,
+            .max_mr = hostif::kMaxMrs,
+            .max_pd = hostif::kMaxPds,
+            .max_qp_rd_atom = hostif::kMaxReadsAndAtomics,
+            .max_res_rd_atom = hostif::kMaxReadsAndAtomics * hostif::kMaxQps,
+            .max_qp_init_rd_atom = hostif::kMaxReadsAndAtomics,
+            .atomic_cap = IBV_ATOMIC_HCA,
+            .max_pkeys = 1,
+            .local_ca_ack_delay = kAckDelayExponent,
+            .phys_port_cnt = 1};
+}
+
+}  // namespace
+
+void get_context(Context& context, const Call& call) {
+    Descriptor events = context.connection().take_async_events();
+    require(events.valid(), EINVAL, "the context has been made already");
+    call.respond(ib_uverbs_get_context_resp{.async_fd = static_cast<uint32_t>(events.release()),
+                                            .num_comp_vectors = 1});
+}
+
+void query_device(Context& context, const Call& call) {
+    call.respond(describe_device(context));
+}
+
+void query_device_extended(Context& context, const Call& call) {
+    ib_uverbs_ex_query_device_resp response{.base = describe_device(context)};
+    response.response_length = std::min(sizeof response, call.response_size());
+    response.device_cap_flags_ex = response.base.device_cap_flags;
+    call.respond(response);
+}
+
+void query_port(Context& context, const Call& call) {
+    require(call.request<ib_uverbs_query_port>().port_num == hostif::kPortNumber, EINVAL,
+            "there is no such port");
+    const auto device = context.connection().call(hostif::QueryDevice{});
+    const LinkRate rate = link_rate(device.megabits_per_s);
+    const bool up = device.link_up != 0;
+    call.respond(ib_uverbs_query_port_resp{
+        .port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+        .max_msg_sz = hostif::kMaxMessageBytes,
+        .gid_tbl_len = hostif::kGidTableSize,
+        .pkey_tbl_len = 1,
+        .state = static_cast<uint8_t>(up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN),
+        .max_mtu = IBV_MTU_4096,
+        .active_mtu = mtu_code(device.mtu),
+        .max_vl_num = 1,
+        .active_width = rate.width,
+        .active_speed = rate.speed,
+        .phys_state = up ? kPhysicallyUp : kPhysicallyDisabled,
+        .link_layer = IBV_LINK_LAYER_ETHERNET,
+        .flags = IBV_QPF_GRH_REQUIRED});
+}
+
+}  // namespace ronic::verbs

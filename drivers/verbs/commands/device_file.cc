@@ -1,0 +1,64 @@
+#include "drivers/verbs/commands/device_file.h"
+
+#include <fcntl.h>
+
+#include "drivers/verbs/commands/handlers.h"
+#include "drivers/verbs/library.h"
+#include "drivers/verbs/open_files.h"
+
+namespace ronic::verbs {
+namespace {
+
+struct Handler {
+    uint32_t command;
+    void (*run)(Context& context, const Call& call);
+};
+
+constexpr uint32_t kExtended = IB_USER_VERBS_CMD_FLAG_EXTENDED;
+
+constexpr auto kHandlers = std::to_array<Handler>({
+    {IB_USER_VERBS_CMD_GET_CONTEXT, get_context},
+    {IB_USER_VERBS_CMD_QUERY_DEVICE, query_device},
+    {IB_USER_VERBS_EX_CMD_QUERY_DEVICE | kExtended, query_device_extended},
+    {IB_USER_VERBS_CMD_QUERY_PORT, query_port},
+    {IB_USER_VERBS_CMD_ALLOC_PD, allocate_pd},
+    {IB_USER_VERBS_CMD_DEALLOC_PD, free_pd},
+    {IB_USER_VERBS_CMD_REG_MR, register_mr},
+    {IB_USER_VERBS_CMD_DEREG_MR, deregister_mr},
+    {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel},
+    {IB_USER_VERBS_CMD_CREATE_CQ, create_cq},
+    {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_cq},
+    {IB_USER_VERBS_CMD_CREATE_QP, create_qp},
+    {IB_USER_VERBS_EX_CMD_CREATE_QP | kExtended, create_qp_extended},
+    {IB_USER_VERBS_CMD_MODIFY_QP, modify_qp},
+    {IB_USER_VERBS_CMD_QUERY_QP, query_qp},
+    {IB_USER_VERBS_CMD_DESTROY_QP, destroy_qp},
+});
+
+class DeviceFile final : public File {
+public:
+    explicit DeviceFile(uint32_t device)
+        : context_(std::make_shared<Context>(open_files().registry(), device)) {}
+
+    void write(std::span<const std::byte> bytes) override {
+        const Call call(bytes);
+        const auto* handler = std::ranges::find(kHandlers, call.command(), &Handler::command);
+        require(handler != kHandlers.end(), EOPNOTSUPP, "the command is not supported");
+        require(!context_->connection().lost(), EIO, "the daemon has gone");
+        handler->run(*context_, call);
+    }
+
+    void leave_to_parent() override { context_->leave_to_parent(); }
+
+private:
+    std::shared_ptr<Context> context_;
+};
+
+}  // namespace
+
+int open_device(uint32_t device) {
+    Descriptor descriptor(checked(open(kStandInDevice, O_RDWR | O_CLOEXEC), kStandInDevice));
+    return open_files().add(std::move(descriptor), std::make_unique<DeviceFile>(device));
+}
+
+}  // namespace ronic::verbs

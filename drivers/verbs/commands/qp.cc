@@ -1,0 +1,146 @@
+#include "drivers/verbs/commands/handlers.h"
+#include "drivers/verbs/commands/mtu.h"
+#include "drivers/verbs/queues/work_requests.h"
+
+namespace ronic::verbs {
+namespace {
+
+// The plain and the extended command name their common fields alike.
+template <typename Asked>
+ib_uverbs_create_qp_resp create(Context& context, const Asked& asked) {
+    require(asked.qp_type == IBV_QPT_RC, EOPNOTSUPP, "only RC QPs are supported");
+    require(asked.is_srq == 0, EOPNOTSUPP, "SRQs are not supported");
+    const CompletionQueue& send_cq = context.completion_queues().at(asked.send_cq_handle);
+    const CompletionQueue& receive_cq = context.completion_queues().at(asked.recv_cq_handle);
+    const hostif::CreateQp request{.cookie = asked.user_handle,
+                                   .type = asked.qp_type,
+                                   .signal_all = asked.sq_sig_all,
+                                   .pd = asked.pd_handle,
+                                   .send_cq = send_cq.daemon_handle,
+                                   .receive_cq = receive_cq.daemon_handle,
+                                   .capacity = {.send_depth = asked.max_send_wr,
+                                                .receive_depth = asked.max_recv_wr,
+                                                .send_sges = asked.max_send_sge,
+                                                .receive_sges = asked.max_recv_sge,
+                                                .inline_bytes = asked.max_inline_data}};
+    require(request.capacity.within_limits(), EINVAL, "a QP cannot be that size");
+
+    // The provider gives every QP the room of an extended one, and fills that in beforehand. It
+    // fills in an extended CQ only after creating it, so now is the first chance to take one over.
+    auto* verbs = reinterpret_cast<ibv_qp_ex*>(asked.user_handle);
+    require(verbs != nullptr && verbs->qp_base.context == send_cq.verbs.context, EPROTO,
+            "this libibverbs does not name a QP by its address");
+    take_over_work_requests(*verbs);
+    take_over_polling(send_cq.verbs);
+    take_over_polling(receive_cq.verbs);
+
+    auto created = std::make_unique<QueuePair>(context.connection(), context.rings(), request);
+    const uint32_t handle = created->handle();
+    const QueuePair& pair = context.queue_pairs().add(handle, std::move(created));
+    const hostif::QpCapacity capacity = pair.capacity();
+    return {.qp_handle = handle,
+            .qpn = pair.number(),
+            .max_send_wr = capacity.send_depth,
+            .max_recv_wr = capacity.receive_depth,
+            .max_send_sge = capacity.send_sges,
+            .max_recv_sge = capacity.receive_sges,
+            .max_inline_data = capacity.inline_bytes};
+}
+
+hostif::AddressVector from_verbs(const ib_uverbs_qp_dest& path) {
+    return {.destination = std::to_array(path.dgid),
+            .flow_label = path.flow_label,
+            .gid_index = path.sgid_index,
+            .hop_limit = path.hop_limit,
+            .traffic_class = path.traffic_class,
+            .service_level = path.sl,
+            .is_global = path.is_global,
+            .port = path.port_num};
+}
+
+ib_uverbs_qp_dest to_verbs(const hostif::AddressVector& address) {
+    ib_uverbs_qp_dest path{.flow_label = address.flow_label,
+                           .sgid_index = address.gid_index,
+                           .hop_limit = address.hop_limit,
+                           .traffic_class = address.traffic_class,
+                           .sl = address.service_level,
+                           .is_global = address.is_global,
+                           .port_num = address.port};
+    std::ranges::copy(address.destination, path.dgid);
+    return path;
+}
+
+}  // namespace
+
+void create_qp(Context& context, const Call& call) {
+    call.respond(create(context, call.request<ib_uverbs_create_qp>()));
+}
+
+void create_qp_extended(Context& context, const Call& call) {
+    const auto asked = call.request<ib_uverbs_ex_create_qp>();
+    require(asked.comp_mask == 0 && asked.create_flags == 0, EOPNOTSUPP,
+            "no creation flag is supported");
+    call.respond(ib_uverbs_ex_create_qp_resp{
+        .base = create(context, asked), .response_length = sizeof(ib_uverbs_ex_create_qp_resp)});
+}
+
+void modify_qp(Context& context, const Call& call) {
+    const auto asked = call.request<ib_uverbs_modify_qp>();
+    const hostif::QpAttributes attributes{.state = asked.qp_state,
+                                          .current_state = asked.cur_qp_state,
+                                          .port = asked.port_num,
+                                          .pkey_index = asked.pkey_index,
+                                          .access = asked.qp_access_flags,
+                                          .mtu = mtu_bytes(asked.path_mtu),
+                                          .address = from_verbs(asked.dest),
+                                          .destination_qp = asked.dest_qp_num,
+                                          .receive_psn = asked.rq_psn,
+                                          .send_psn = asked.sq_psn,
+                                          .max_reads = asked.max_rd_atomic,
+                                          .max_peer_reads = asked.max_dest_rd_atomic,
+                                          .min_rnr_timer = asked.min_rnr_timer,
+                                          .timeout = asked.timeout,
+                                          .retry_count = asked.retry_cnt,
+                                          .rnr_retry = asked.rnr_retry};
+    require((asked.attr_mask & IBV_QP_PATH_MTU) == 0 || attributes.mtu != 0, EINVAL,
+            "there is no such MTU");
+    context.queue_pairs().at(asked.qp_handle).modify(asked.attr_mask, attributes);
+}
+
+void query_qp(Context& context, const Call& call) {
+    QueuePair& pair = context.queue_pairs().at(call.request<ib_uverbs_query_qp>().qp_handle);
+    const hostif::QpAttributes attributes = pair.query();
+    const hostif::QpCapacity capacity = pair.capacity();
+    call.respond(ib_uverbs_query_qp_resp{.dest = to_verbs(attributes.address),
+                                         .max_send_wr = capacity.send_depth,
+                                         .max_recv_wr = capacity.receive_depth,
+                                         .max_send_sge = capacity.send_sges,
+                                         .max_recv_sge = capacity.receive_sges,
+                                         .max_inline_data = capacity.inline_bytes,
+                                         .rq_psn = attributes.receive_psn,
+                                         .sq_psn = attributes.send_psn,
+                                         .dest_qp_num = attributes.destination_qp,
+                                         .qp_access_flags = attributes.access,
+                                         .pkey_index = attributes.pkey_index,
+                                         .qp_state = attributes.state,
+                                         .cur_qp_state = attributes.state,
+                                         .path_mtu = mtu_code(attributes.mtu),
+                                         .max_rd_atomic = attributes.max_reads,
+                                         .max_dest_rd_atomic = attributes.max_peer_reads,
+                                         .min_rnr_timer = attributes.min_rnr_timer,
+                                         .port_num = attributes.port,
+                                         .timeout = attributes.timeout,
+                                         .retry_cnt = attributes.retry_count,
+                                         .rnr_retry = attributes.rnr_retry,
+                                         .sq_sig_all = pair.signals_all()});
+}
+
+void destroy_qp(Context& context, const Call& call) {
+    const uint32_t handle = call.request<ib_uverbs_destroy_qp>().qp_handle;
+    const hostif::EventsRead events = context.connection().call(
+        hostif::DestroyQp{context.queue_pairs().at(handle).daemon_handle()});
+    context.queue_pairs().erase(handle);
+    call.respond(ib_uverbs_destroy_qp_resp{events.async_events});
+}
+
+}  // namespace ronic::verbs

@@ -1,0 +1,41 @@
+#include "drivers/verbs/daemon_path.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "drivers/verbs/library.h"
+#include "hostif/socket.h"
+
+namespace ronic::verbs {
+
+std::string daemon_socket_path() {
+    const char* path = std::getenv(hostif::kSocketVariable);
+    return path == nullptr ? "" : path;
+}
+
+bool daemon_has_device(uint32_t device) {
+    const std::string folder = hostif::sysfs_folder(daemon_socket_path()) +
+                               "/class/infiniband_verbs/uverbs" + std::to_string(device);
+    return access(folder.c_str(), F_OK) == 0;
+}
+
+void report_missing_daemon(int error) {
+    if (library.reported_missing_daemon.exchange(true)) {
+        return;
+    }
+    const std::string path = daemon_socket_path();
+    if (path.empty()) {
+        std::fprintf(stderr,
+                     "ronic: %s is not set; start the program with `ronic run -- COMMAND`\n",
+                     hostif::kSocketVariable);
+        return;
+    }
+    std::fprintf(stderr,
+                 "ronic: cannot reach a daemon at %s (%s); start one with `ronic daemon --socket "
+                 "%s`, or unset %s and use `ronic run`\n",
+                 path.c_str(), std::strerror(error), path.c_str(), hostif::kSocketVariable);
+}
+
+}  // namespace ronic::verbs

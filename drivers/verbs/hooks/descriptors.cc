@@ -1,0 +1,55 @@
+// The hooks on calls that take a descriptor. Any that is not the library's passes straight through.
+
+#include <rdma/rdma_user_rxe.h>
+
+#include "drivers/verbs/control_section.h"
+#include "drivers/verbs/open_files.h"
+
+namespace ronic::verbs {
+namespace {
+
+// The provider's view of every ring. It checks the size of an entry, and an extended CQ polled
+// before it has a QP finds it empty; after that our functions have replaced all that would use it.
+constexpr uint32_t kLog2EntrySize = 6;
+constexpr rxe_queue_buf kDummyRing{.log2_elem_size = kLog2EntrySize};
+
+[[gnu::noinline]] ssize_t write_to_file(int fd, const void* data, size_t size) {
+    const int error = run_control(
+        [&] { open_files().at(fd).write({static_cast<const std::byte*>(data), size}); });
+    if (error != 0) {
+        errno = error;
+        return -1;
+    }
+    return static_cast<ssize_t>(size);
+}
+
+[[gnu::noinline]] void close_file(int fd) {
+    run_control([&] { open_files().remove(fd); });
+}
+
+}  // namespace
+
+RONIC_HOOK(write, ssize_t hook_write(int fd, const void* data, size_t size)) {
+    return library.marks.is_ours(fd) ? write_to_file(fd, data, size)
+                                     : library.libc.write(fd, data, size);
+}
+
+RONIC_HOOK(close, int hook_close(int fd)) {
+    if (library.marks.is_ours(fd)) {
+        close_file(fd);
+    }
+    return library.libc.close(fd);
+}
+
+// The provider unmaps no ring whose size is zero, so munmap needs no hook.
+RONIC_HOOK(mmap, void* hook_mmap(void* start, size_t size, int protection, int flags, int fd,
+                                 off_t offset)) {
+    if (size == 0 && library.marks.is_ours(fd)) {
+        return const_cast<rxe_queue_buf*>(&kDummyRing);
+    }
+    return library.libc.mmap(start, size, protection, flags, fd, offset);
+}
+
+RONIC_HOOK_ALIAS(mmap64, mmap);
+
+}  // namespace ronic::verbs

@@ -1,0 +1,64 @@
+// The functions that the hooks stand in front of: libc's, or another preloaded library's.
+#pragma once
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <type_traits>
+
+namespace ronic::verbs {
+
+// Until the library's constructor has found the function, its system call serves. Looking it up on
+// demand would not do: dlsym may allocate, and the caller may be an allocator or a signal handler.
+template <long kSystemCall, typename Signature>
+class Next;
+
+template <long kSystemCall, typename Result, typename... Arguments>
+class Next<kSystemCall, Result(Arguments...)> {
+public:
+    void set(void* function) { function_ = reinterpret_cast<Result (*)(Arguments...)>(function); }
+
+    Result operator()(Arguments... arguments) const {
+        if (const auto function = function_.load(std::memory_order_relaxed)) [[likely]] {
+            return function(arguments...);
+        }
+        const long result = syscall(kSystemCall, arguments...);
+        if constexpr (std::is_pointer_v<Result>) {
+            return reinterpret_cast<Result>(result);
+        } else {
+            return static_cast<Result>(result);
+        }
+    }
+
+private:
+    std::atomic<Result (*)(Arguments...)> function_{};
+};
+
+// On a 64-bit system a function and its "64" form are the same, so one of each is enough.
+struct Libc {
+    static_assert(sizeof(long) == sizeof(off64_t));
+
+    void find_all();
+
+    Next<SYS_openat, int(int, const char*, int, mode_t)> openat;
+    Next<SYS_newfstatat, int(int, const char*, void*, int)> fstatat;
+    Next<SYS_faccessat, int(int, const char*, int, int)> faccessat;
+    Next<SYS_write, ssize_t(int, const void*, size_t)> write;
+    Next<SYS_close, int(int)> close;
+    Next<SYS_socket, int(int, int, int)> socket;
+    Next<SYS_mmap, void*(void*, size_t, int, int, int, off_t)> mmap;
+    Next<SYS_madvise, int(void*, size_t, int)> madvise;
+    Next<SYS_mremap, void*(void*, size_t, size_t, int, void*)> mremap;
+};
+
+}  // namespace ronic::verbs
+
+// Begins the definition of a hook for the libc function `symbol`. The hook has a name of its own,
+// which keeps it clear of the macros, redirections and attributes in libc's headers.
+#define RONIC_HOOK(symbol, ...)                              \
+    [[gnu::visibility("default")]] __VA_ARGS__ asm(#symbol); \
+    __VA_ARGS__
+
+// Gives the hook for `symbol` a second name.
+#define RONIC_HOOK_ALIAS(name, symbol) asm(".globl " #name "\n.set " #name ", " #symbol)

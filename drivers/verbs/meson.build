@@ -1,0 +1,28 @@
+# What works without the hooks or a daemon, and so can be linked into a unit test.
+verbs_memory_dep = declare_dependency(
+  link_with: static_library('verbs-memory',
+    'memory/coverage.cc', 'memory/direct_tier.cc', 'memory/fault_in.cc', 'memory/fork_snapshot.cc',
+    'memory/freezer.cc', 'memory/map_reader.cc', 'memory/pool.cc', 'memory/private_semantics.cc',
+    'memory/registry.cc', 'memory/segment.cc', 'queues/ring_allocator.cc',
+    dependencies: hostif_dep,
+    gnu_symbol_visibility: 'hidden'),
+  dependencies: hostif_dep)
+
+# The C++ runtime is linked in, so that a program may bring any version of its own. Symbols are
+# bound at load because the dynamic linker must not run while pages are frozen.
+verbs_exports = meson.current_source_dir() / 'exports.map'
+verbs_link_args = ['-Wl,--version-script=' + verbs_exports, '-Wl,-z,now', '-Wl,--gc-sections']
+if get_option('b_sanitize') == 'none'
+  verbs_link_args += ['-static-libstdc++', '-static-libgcc']
+endif
+
+verbs_library = shared_library('ronic-verbs',
+  'connection.cc', 'context.cc', 'daemon_path.cc', 'library.cc', 'open_files.cc',
+  'commands/call.cc', 'commands/cq.cc', 'commands/device.cc', 'commands/device_file.cc',
+  'commands/memory.cc', 'commands/qp.cc',
+  'hooks/descriptors.cc', 'hooks/libc.cc', 'hooks/memory.cc', 'hooks/paths.cc',
+  'queues/completion_queue.cc', 'queues/queue_pair.cc', 'queues/work_requests.cc',
+  dependencies: verbs_memory_dep,
+  gnu_symbol_visibility: 'hidden',
+  link_args: verbs_link_args,
+  link_depends: verbs_exports)

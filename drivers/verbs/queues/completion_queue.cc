@@ -1,0 +1,125 @@
+#include "drivers/verbs/queues/completion_queue.h"
+
+#include <mutex>
+
+#include "drivers/verbs/library.h"
+#include "drivers/verbs/queues/poll_policy.h"
+
+namespace ronic::verbs {
+namespace {
+
+using hostif::Completion;
+
+template <typename Verbs>
+CompletionQueue& queue_of(Verbs* cq) {
+    return library.completion_queues[cq->handle];
+}
+
+// False once nothing can ever come. Called without the queue's lock, since it may yield.
+bool wait_a_little(const CompletionQueue& queue) {
+    PollPolicy::of_this_thread().found_nothing(queue.connection);
+    return !queue.connection.lost();
+}
+
+int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
+    CompletionQueue& queue = queue_of(cq);
+    std::unique_lock lock(queue.lock);
+    const size_t count =
+        queue.reader.poll({completions, static_cast<size_t>(std::max(capacity, 0))});
+    lock.unlock();
+    if (count == 0) {
+        return wait_a_little(queue) ? 0 : -EIO;
+    }
+    PollPolicy::of_this_thread().found_work();
+    return static_cast<int>(count);
+}
+
+int request_notification(ibv_cq* cq, int solicited_only) {
+    const CompletionQueue& queue = queue_of(cq);
+    queue.reader.request_notification(solicited_only != 0);
+    return queue.connection.lost() ? EIO : 0;
+}
+
+// The entry is copied so that its slot is free before the program acts on it and posts more.
+int next_poll(ibv_cq_ex* cq) {
+    CompletionQueue& queue = queue_of(cq);
+    const Completion* completion = queue.reader.peek();
+    if (completion == nullptr) {
+        return ENOENT;
+    }
+    queue.current = *completion;
+    queue.reader.pop();
+    cq->wr_id = queue.current.wr_id;
+    cq->status = static_cast<ibv_wc_status>(queue.current.status);
+    return 0;
+}
+
+int start_poll(ibv_cq_ex* cq, ibv_poll_cq_attr* attributes) {
+    if (attributes != nullptr && attributes->comp_mask != 0) {
+        return EINVAL;
+    }
+    CompletionQueue& queue = queue_of(cq);
+    queue.lock.lock();
+    if (next_poll(cq) == 0) {
+        PollPolicy::of_this_thread().found_work();
+        return 0;
+    }
+    queue.lock.unlock();
+    return wait_a_little(queue) ? ENOENT : EIO;
+}
+
+void end_poll(ibv_cq_ex* cq) {
+    queue_of(cq).lock.unlock();
+}
+
+template <auto kField, typename Result>
+Result read_field(ibv_cq_ex* cq) {
+    return static_cast<Result>(queue_of(cq).current.*kField);
+}
+
+// For what has no meaning on RoCE.
+template <typename Result>
+Result read_zero(ibv_cq_ex* /*cq*/) {
+    return 0;
+}
+
+}  // namespace
+
+CompletionQueue::CompletionQueue(const Connection& daemon, RingAllocator& rings,
+                                 hostif::CreateCq request)
+    : connection(daemon),
+      ring(rings, hostif::CqRing::bytes(request.depth)),
+      reader({ring.memory(), request.depth}),
+      entry(library.completion_queues, *this),
+      verbs(*reinterpret_cast<ibv_cq_ex*>(request.cookie)) {
+    request.ring = ring.place();
+    daemon_handle = connection.call(request).handle;
+}
+
+void take_over_polling(ibv_context_ops& operations) {
+    if (operations.poll_cq != poll_cq) {
+        operations.req_notify_cq = request_notification;
+        operations.poll_cq = poll_cq;
+    }
+}
+
+void take_over_polling(ibv_cq_ex& cq) {
+    if (cq.start_poll == nullptr || cq.start_poll == start_poll) {
+        return;
+    }
+    cq.read_opcode = read_field<&Completion::opcode>;
+    cq.read_byte_len = read_field<&Completion::byte_length>;
+    cq.read_imm_data = read_field<&Completion::immediate>;
+    cq.read_qp_num = read_field<&Completion::qp_number>;
+    cq.read_src_qp = read_field<&Completion::source_qp>;
+    cq.read_wc_flags = read_field<&Completion::flags>;
+    cq.read_sl = read_field<&Completion::service_level>;
+    cq.read_vendor_err = read_zero;
+    cq.read_slid = read_zero;
+    cq.read_dlid_path_bits = read_zero;
+    cq.next_poll = next_poll;
+    cq.end_poll = end_poll;
+    cq.start_poll = start_poll;
+}
+
+}  // namespace ronic::verbs

@@ -1,0 +1,31 @@
+// A CQ, as the library holds it.
+#pragma once
+
+#include "drivers/verbs/connection.h"
+#include "drivers/verbs/queues/handle_table.h"
+#include "drivers/verbs/queues/ring_allocator.h"
+#include "drivers/verbs/queues/spin_lock.h"
+#include "hostif/cq_reader.h"
+
+namespace ronic::verbs {
+
+struct alignas(kCacheLine) CompletionQueue {
+    // Creates it in the daemon too. `request` lacks only the ring's place.
+    CompletionQueue(const Connection& daemon, RingAllocator& rings, hostif::CreateCq request);
+
+    SpinLock lock;
+    const Connection& connection;
+    RingAllocator::Ring ring;
+    hostif::CqReader reader;
+    hostif::Completion current;  // Between ibv_start_poll and ibv_end_poll.
+
+    HandleTable<CompletionQueue>::Entry entry;
+    ibv_cq_ex& verbs;  // The provider gives every CQ the room of an extended one.
+    hostif::Handle daemon_handle = 0;
+};
+
+// These put our functions in the place of the provider's.
+void take_over_polling(ibv_context_ops& operations);
+void take_over_polling(ibv_cq_ex& cq);
+
+}  // namespace ronic::verbs

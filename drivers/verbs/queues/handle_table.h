@@ -1,0 +1,54 @@
+// Finds the library's object from the handle in the program's ibv_qp or ibv_cq, in one load.
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+
+#include "base/check.h"
+
+namespace ronic::verbs {
+
+// It starts all zero, so only the pages in use cost memory, and it never moves, so a look-up needs
+// no lock. Entries are made and destroyed under the library's lock.
+template <typename T>
+class HandleTable {
+public:
+    class Entry {
+    public:
+        Entry(HandleTable& table, T& object) : table_(table), handle_(table.insert(object)) {}
+        Entry(const Entry&) = delete;
+        Entry& operator=(const Entry&) = delete;
+        ~Entry() { table_.erase(handle_); }
+
+        uint32_t handle() const { return handle_; }
+
+    private:
+        HandleTable& table_;
+        uint32_t handle_;
+    };
+
+    T& operator[](uint32_t handle) const { return *objects_[handle]; }
+
+private:
+    static constexpr uint32_t kCapacity = 1U << 19;
+
+    uint32_t insert(T& object) {
+        require(free_count_ != 0 || used_ != kCapacity, ENOMEM, "the process has too many queues");
+        const uint32_t handle = free_count_ != 0 ? free_[--free_count_] : used_++;
+        objects_[handle] = &object;
+        return handle;
+    }
+
+    void erase(uint32_t handle) {
+        objects_[handle] = nullptr;
+        free_[free_count_++] = handle;
+    }
+
+    uint32_t used_ = 0;
+    uint32_t free_count_ = 0;
+    std::array<T*, kCapacity> objects_{};
+    std::array<uint32_t, kCapacity> free_{};
+};
+
+}  // namespace ronic::verbs

@@ -1,0 +1,74 @@
+// A QP, as the library holds it.
+#pragma once
+
+#include "drivers/verbs/connection.h"
+#include "drivers/verbs/queues/handle_table.h"
+#include "drivers/verbs/queues/ring_allocator.h"
+#include "drivers/verbs/queues/spin_lock.h"
+#include "hostif/receive_poster.h"
+#include "hostif/send_poster.h"
+
+namespace ronic::verbs {
+
+// The two queues have a cache line each, so that a sending and a receiving thread do not meet.
+struct alignas(kCacheLine) SendQueue {
+    SpinLock lock;
+    int batch_error = 0;             // The first failure since ibv_wr_start.
+    hostif::SendWqe* wqe = nullptr;  // What the ibv_wr_set_* calls fill in.
+    hostif::SendPoster poster;
+};
+
+struct alignas(kCacheLine) ReceiveQueue {
+    SpinLock lock;
+    hostif::ReceivePoster poster;
+};
+
+class QueuePair {
+public:
+    // Creates it in the daemon too. `request` lacks only the rings' places.
+    QueuePair(const Connection& connection, RingAllocator& rings, const hostif::CreateQp& request);
+
+    uint32_t handle() const { return entry_.handle(); }
+    hostif::Handle daemon_handle() const { return created_.handle; }
+    uint32_t number() const { return created_.number; }
+    bool signals_all() const { return signals_all_; }
+    // What the rings hold, which may be more than was asked for.
+    hostif::QpCapacity capacity() const;
+
+    void modify(uint32_t mask, const hostif::QpAttributes& attributes);
+    hostif::QpAttributes query();
+
+    // Zero, or the errno value with which a post fails.
+    int send_refusal() const {
+        return state_.load(std::memory_order_relaxed) >= IBV_QPS_RTS ? link_error()
+                                                                     : early_send_refusal();
+    }
+    int receive_refusal() const {
+        return state_.load(std::memory_order_relaxed) == IBV_QPS_RESET ? EINVAL : link_error();
+    }
+
+    SendQueue& sends() { return sends_; }
+    ReceiveQueue& receives() { return receives_; }
+
+private:
+    int link_error() const { return connection_.lost() ? EIO : 0; }
+    int early_send_refusal() const;
+    hostif::CreateQp::Reply create(hostif::CreateQp request) const;
+
+    const Connection& connection_;
+    std::atomic<uint8_t> state_ = IBV_QPS_RESET;  // As last set or seen.
+    bool signals_all_;
+    hostif::WorkRingShape send_shape_;
+    hostif::WorkRingShape receive_shape_;
+    RingAllocator::Ring send_ring_;
+    RingAllocator::Ring receive_ring_;
+    HandleTable<QueuePair>::Entry entry_;
+    hostif::CreateQp::Reply created_;
+    SendQueue sends_;
+    ReceiveQueue receives_;
+};
+
+// Puts our functions in the place of the provider's.
+void take_over_posting(ibv_context_ops& operations);
+
+}  // namespace ronic::verbs

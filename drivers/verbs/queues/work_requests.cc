@@ -1,0 +1,176 @@
+#include "drivers/verbs/queues/work_requests.h"
+
+#include "drivers/verbs/library.h"
+#include "drivers/verbs/queues/queue_pair.h"
+
+namespace ronic::verbs {
+namespace {
+
+using hostif::SendWqe;
+
+QueuePair& pair_of(ibv_qp_ex* qp) {
+    return library.queue_pairs[qp->qp_base.handle];
+}
+
+void start(ibv_qp_ex* qp) {
+    QueuePair& pair = pair_of(qp);
+    const int refusal = pair.send_refusal();
+    SendQueue& queue = pair.sends();
+    queue.lock.lock();
+    queue.batch_error = refusal;
+    queue.wqe = nullptr;
+}
+
+// A batch is posted whole or not at all.
+int complete(ibv_qp_ex* qp) {
+    SendQueue& queue = pair_of(qp).sends();
+    const int error = queue.batch_error;
+    if (error == 0) {
+        queue.poster.commit();
+    } else {
+        queue.poster.abort();
+    }
+    queue.lock.unlock();
+    return error;
+}
+
+void abandon(ibv_qp_ex* qp) {
+    SendQueue& queue = pair_of(qp).sends();
+    queue.poster.abort();
+    queue.lock.unlock();
+}
+
+struct Operands {
+    uint32_t rkey = 0;
+    uint64_t remote_address = 0;
+    __be32 immediate = 0;
+    uint64_t compare_or_add = 0;
+    uint64_t swap = 0;
+};
+
+[[gnu::always_inline]] inline void add(ibv_qp_ex* qp, ibv_wr_opcode opcode, Operands operands) {
+    SendQueue& queue = pair_of(qp).sends();
+    if (queue.batch_error != 0) {
+        return;
+    }
+    SendWqe* wqe = queue.wqe = queue.poster.begin(qp->wr_id, opcode, qp->wr_flags);
+    if (wqe == nullptr) {
+        queue.batch_error = ENOMEM;
+        return;
+    }
+    wqe->rkey = operands.rkey;
+    wqe->remote_address = operands.remote_address;
+    wqe->immediate = be32toh(operands.immediate);
+    wqe->compare_or_add = operands.compare_or_add;
+    wqe->swap = operands.swap;
+}
+
+void add_send(ibv_qp_ex* qp) {
+    add(qp, IBV_WR_SEND, {});
+}
+
+void add_send_with_immediate(ibv_qp_ex* qp, __be32 immediate) {
+    add(qp, IBV_WR_SEND_WITH_IMM, {.immediate = immediate});
+}
+
+void add_write(ibv_qp_ex* qp, uint32_t rkey, uint64_t address) {
+    add(qp, IBV_WR_RDMA_WRITE, {rkey, address});
+}
+
+void add_write_with_immediate(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, __be32 immediate) {
+    add(qp, IBV_WR_RDMA_WRITE_WITH_IMM, {rkey, address, immediate});
+}
+
+void add_read(ibv_qp_ex* qp, uint32_t rkey, uint64_t address) {
+    add(qp, IBV_WR_RDMA_READ, {rkey, address});
+}
+
+void add_compare_and_swap(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, uint64_t compare,
+                          uint64_t swap) {
+    add(qp, IBV_WR_ATOMIC_CMP_AND_SWP,
+        {.rkey = rkey, .remote_address = address, .compare_or_add = compare, .swap = swap});
+}
+
+void add_fetch_and_add(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, uint64_t addend) {
+    add(qp, IBV_WR_ATOMIC_FETCH_AND_ADD,
+        {.rkey = rkey, .remote_address = address, .compare_or_add = addend});
+}
+
+// Whether there is a WQE to fill in. A second setter replaces the data of the first.
+bool clear_data(SendQueue& queue) {
+    if (queue.batch_error == 0 && queue.wqe == nullptr) {
+        queue.batch_error = EINVAL;
+    }
+    if (queue.batch_error != 0) {
+        return false;
+    }
+    queue.wqe->count = 0;
+    queue.wqe->flags &= ~IBV_SEND_INLINE;
+    return true;
+}
+
+void set_sge_list(ibv_qp_ex* qp, size_t count, const ibv_sge* sges) {
+    SendQueue& queue = pair_of(qp).sends();
+    if (clear_data(queue)) {
+        queue.batch_error = queue.poster.set_sges(*queue.wqe, {sges, count});
+    }
+}
+
+void set_sge(ibv_qp_ex* qp, uint32_t lkey, uint64_t address, uint32_t length) {
+    const ibv_sge sge{address, length, lkey};
+    set_sge_list(qp, 1, &sge);
+}
+
+bool fetches_data(const SendWqe& wqe) {
+    return wqe.opcode == IBV_WR_RDMA_READ || wqe.opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
+           wqe.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+void set_inline_list(ibv_qp_ex* qp, size_t count, const ibv_data_buf* buffers) {
+    SendQueue& queue = pair_of(qp).sends();
+    if (clear_data(queue) && fetches_data(*queue.wqe)) {
+        queue.batch_error = EINVAL;
+    }
+    for (size_t i = 0; i < count && queue.batch_error == 0; ++i) {
+        queue.batch_error =
+            queue.poster.append_inline(*queue.wqe, buffers[i].addr, buffers[i].length);
+    }
+}
+
+void set_inline(ibv_qp_ex* qp, void* data, size_t size) {
+    const ibv_data_buf buffer{data, size};
+    set_inline_list(qp, 1, &buffer);
+}
+
+// A connected QP has no use for an address.
+void set_ud_address(ibv_qp_ex* qp, ibv_ah* /*ah*/, uint32_t /*qp_number*/, uint32_t /*qkey*/) {
+    pair_of(qp).sends().batch_error = EINVAL;
+}
+
+}  // namespace
+
+void take_over_work_requests(ibv_qp_ex& qp) {
+    if (qp.wr_start == nullptr) {
+        return;
+    }
+    require(qp.wr_bind_mw == nullptr && qp.wr_local_inv == nullptr && qp.wr_send_inv == nullptr &&
+                qp.wr_atomic_write == nullptr,
+            EOPNOTSUPP, "a send operation is not supported");
+    qp.wr_start = start;
+    qp.wr_complete = complete;
+    qp.wr_abort = abandon;
+    qp.wr_send = add_send;
+    qp.wr_send_imm = add_send_with_immediate;
+    qp.wr_rdma_write = add_write;
+    qp.wr_rdma_write_imm = add_write_with_immediate;
+    qp.wr_rdma_read = add_read;
+    qp.wr_atomic_cmp_swp = add_compare_and_swap;
+    qp.wr_atomic_fetch_add = add_fetch_and_add;
+    qp.wr_set_sge = set_sge;
+    qp.wr_set_sge_list = set_sge_list;
+    qp.wr_set_inline_data = set_inline;
+    qp.wr_set_inline_data_list = set_inline_list;
+    qp.wr_set_ud_addr = set_ud_address;
+}
+
+}  // namespace ronic::verbs
