@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "app/report.h"
+#include "app/streams.h"
 #include "base/check.h"
 
 namespace ronic::app {
@@ -71,6 +72,7 @@ int supervise(const std::vector<std::string>& command) {
         sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
         execute(command);
     }
+    release_input_and_output();
 
     int status = 0;
     while (checked(waitpid(child, &status, WNOHANG), "waitpid") == 0) {

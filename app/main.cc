@@ -5,6 +5,7 @@
 
 #include "app/commands.h"
 #include "app/report.h"
+#include "app/streams.h"
 
 namespace ronic::app {
 namespace {
@@ -111,6 +112,7 @@ int dispatch(std::span<char*> words) {
 
 int main(int argc, char** argv) {
     try {
+        ronic::app::reserve_standard_streams();
         return ronic::app::dispatch({argv, static_cast<size_t>(argc)});
     } catch (const std::exception& error) {
         ronic::app::report(error.what());

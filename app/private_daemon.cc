@@ -1,6 +1,5 @@
 #include "app/private_daemon.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,26 +10,11 @@
 
 #include "app/report.h"
 #include "app/serve.h"
+#include "app/streams.h"
 #include "base/check.h"
 
 namespace ronic::app {
 namespace {
-
-// Whoever reads the command's output, or any other pipe of its, must not be kept waiting by us.
-void keep_only_standard_error_and(int kept) {
-    const Descriptor null(checked(open("/dev/null", O_RDWR | O_CLOEXEC), "opening /dev/null"));
-    dup2(null.get(), STDIN_FILENO);
-    dup2(null.get(), STDOUT_FILENO);
-    std::vector<int> inherited;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-        inherited.push_back(std::stoi(entry.path().filename()));
-    }
-    for (const int fd : inherited) {
-        if (fd > STDERR_FILENO && fd != kept && fd != null.get()) {
-            close(fd);
-        }
-    }
-}
 
 // A group of its own keeps the terminal's Ctrl-C from it, so the command can still clean up. Not a
 // session: that would be another autogroup, between which yielding a core does not work.
@@ -76,7 +60,8 @@ void PrivateDaemon::become_daemon(const config::Settings& settings, Descriptor l
         leave_foreground();
         prctl(PR_SET_NAME, "ronic-daemon");
         lifeline_ = {};
-        keep_only_standard_error_and(lifeline.get());
+        release_input_and_output();
+        close_other_descriptors(lifeline.get());
         const auto announce = [&] { send(lifeline.get(), "", 1, MSG_NOSIGNAL); };
         serve(settings, {.socket = socket_, .on_ready = announce, .lifeline = lifeline.get()});
     } catch (const std::exception& error) {

@@ -186,6 +186,11 @@ def test_private_daemon_does_not_hold_the_commands_output(sandbox: Sandbox) -> N
                 "{ cat; touch read-to-the-end; }", timeout=10).check()
 
 
+def test_run_works_with_closed_standard_streams(sandbox: Sandbox) -> None:
+    command = f"! test -e /proc/self/fd/0 && {sandbox.ronic} cli -c \"show stats\" > answer"
+    sandbox.run("sh", "-c", f"{sandbox.ronic} run -- sh -c '{command}' <&- >&- 2>&-").check()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_daemon_is_quiet_and_cleans_up_on_a_signal(daemon: Daemon, number: int) -> None:
     daemon.process.send_signal(number)
