@@ -19,7 +19,10 @@ constexpr uint8_t kLocalBit = 0x02;
 
 std::optional<Mac> Mac::parse(const std::string& text) {
     ether_addr parsed{};
-    if (ether_aton_r(text.c_str(), &parsed) == nullptr || text.size() > Mac{}.to_string().size()) {
+    // ether_aton_r would ignore what follows the last byte.
+    const bool only_digits = text.find_first_not_of("0123456789abcdefABCDEF:") == std::string::npos;
+    const bool six_bytes = std::ranges::count(text, ':') == 5 && text.size() - text.rfind(':') <= 3;
+    if (!only_digits || !six_bytes || ether_aton_r(text.c_str(), &parsed) == nullptr) {
         return std::nullopt;
     }
     return Mac{std::to_array(parsed.ether_addr_octet)};

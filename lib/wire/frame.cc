@@ -76,7 +76,11 @@ ParseResult Frame::parse_transport(size_t size) {
     }
     payload_ = static_cast<uint8_t>(bth_ + headers);
     payload_size_ = static_cast<uint16_t>(size - headers - pad());
-    return opcode_info.known() ? ParseResult::kOk : ParseResult::kUnknownOpcode;
+    if (!opcode_info.known()) {
+        return ParseResult::kUnknownOpcode;
+    }
+    const bool stray_payload = payload_size_ != 0 && !opcode_info.has(kPayload);
+    return stray_payload ? ParseResult::kMalformed : ParseResult::kOk;
 }
 
 bool Frame::icrc_matches() const {

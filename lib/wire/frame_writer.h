@@ -60,6 +60,12 @@ public:
 
     void set_atomic_result(uint64_t original) { store64(operands() + kAethSize, original); }
 
+    // A CNP has its BECN bit set, and 16 bytes of zeros.
+    void set_congestion_notice() {
+        store8(bth_ + 4, 0x40);
+        std::memset(operands(), 0, kCnpReservedSize);
+    }
+
     // The immediate data, or the key to invalidate.
     void set_immediate(uint32_t value) {
         store32(bth_ + info_.headers_size - kImmediateSize, value);
