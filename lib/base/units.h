@@ -14,6 +14,7 @@ using Instant = std::chrono::time_point<std::chrono::steady_clock, Nanos>;
 
 inline constexpr Instant kNever = Instant::max();
 inline constexpr size_t kCacheLine = 64;
+inline constexpr size_t kPageSize = 4096;
 inline constexpr uint8_t kPriorities = 8;
 
 // Zero stands for no limit.

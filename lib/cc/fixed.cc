@@ -5,18 +5,19 @@
 namespace ronic::cc {
 namespace {
 
+// A QP is never served at the very instant it asked for, so it may make up this much.
 constexpr Nanos kCatchUp = std::chrono::microseconds(10);
 
 class Fixed final : public Controller {
 public:
-    explicit Fixed(const Config::Fixed& config) : pacer_(config.rate, kCatchUp) {
+    explicit Fixed(const Config::Fixed& config) : pacer_(config.rate) {
         if (config.window_bytes != 0) {
             allowance_.window_bytes = config.window_bytes;
         }
     }
 
     void on_sent(uint32_t wire_bytes, Instant now) override {
-        pacer_.charge(wire_bytes, now);
+        pacer_.charge(wire_bytes, now - kCatchUp);
         allowance_.not_before = pacer_.free_at();
     }
 

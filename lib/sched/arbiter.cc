@@ -1,0 +1,108 @@
+#include "sched/arbiter.h"
+
+#include <algorithm>
+
+namespace ronic::sched {
+
+Arbiter::Arbiter(const Config& config)
+    : policy_(make_policy(config)),
+      credits_(config.credits),
+      quantum_bytes_(config.quantum_bytes) {}
+
+void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
+    if (flow.state == Flow::State::kReady) {
+        policy_->remove(flow);
+    }
+    flow.cancel();
+    flow.qp = qp;
+    flow.state = Flow::State::kIdle;
+    flow.producer = producer;
+    flow.backlog = {};
+    flow.not_before = {};
+}
+
+void Arbiter::set_path(Flow& flow, uint8_t priority, uint32_t mtu) {
+    const bool with_policy = flow.state == Flow::State::kReady;
+    if (with_policy) {
+        policy_->remove(flow);
+    }
+    flow.priority = priority;
+    flow.mtu = mtu;
+    if (with_policy) {
+        policy_->add(flow);
+    }
+}
+
+void Arbiter::on_doorbell(Flow& flow, const Doorbell& doorbell, Instant now) {
+    if (flow.qp != doorbell.qp) {
+        return;
+    }
+    const uint32_t new_wqes = doorbell.producer - flow.producer;
+    flow.producer = doorbell.producer;
+    add_work(flow, {estimate_packets(new_wqes, doorbell.head, flow.mtu), doorbell.head}, now);
+}
+
+void Arbiter::on_wake(Flow& flow, const Wake& wake, Instant now) {
+    if (flow.qp != wake.qp) {
+        return;
+    }
+    // A wake tells of all that the transport knows, part of which may be counted here already.
+    Backlog more = wake.backlog;
+    more.packets -= std::min(more.packets, flow.backlog.packets);
+    add_work(flow, more, now);
+}
+
+void Arbiter::on_report(Flow& flow, const Report& report, Instant now) {
+    credits_ += report.unused_credits;
+    if (flow.qp != report.qp) {
+        return;
+    }
+    policy_->charge(flow, report.wire_bytes);
+    // The flow's backlog is what arrived during the grant, and stands behind the report's.
+    if (report.backlog.packets != 0) {
+        flow.backlog = {flow.backlog.packets + report.backlog.packets, report.backlog.head};
+    }
+    flow.not_before = report.not_before;
+    flow.state = Flow::State::kIdle;
+    if (flow.backlog.packets != 0) {
+        offer(flow, now);
+    }
+}
+
+// Even news of no packets earns a turn: a QP in error flushes its queues in one.
+void Arbiter::add_work(Flow& flow, const Backlog& work, Instant now) {
+    if (flow.backlog.packets == 0) {
+        flow.backlog.head = work.head;
+    }
+    flow.backlog.packets = std::max<uint64_t>(flow.backlog.packets + work.packets, 1);
+    if (flow.state == Flow::State::kIdle) {
+        offer(flow, now);
+    }
+}
+
+void Arbiter::offer(Flow& flow, Instant now) {
+    if (flow.not_before > now) {
+        flow.state = Flow::State::kPaced;
+        paced_.arm(flow, flow.not_before);
+    } else {
+        flow.state = Flow::State::kReady;
+        policy_->add(flow);
+    }
+}
+
+std::optional<Grant> Arbiter::next_grant(Instant now) {
+    while (Timer* due = paced_.pop_due(now)) {
+        offer(static_cast<Flow&>(*due), now);
+    }
+    Flow* flow = credits_ == 0 ? nullptr : policy_->pick(now);
+    if (flow == nullptr) {
+        return std::nullopt;
+    }
+    const auto packets = static_cast<uint32_t>(std::min<uint64_t>(flow->backlog.packets, credits_));
+    credits_ -= packets;
+    flow->state = Flow::State::kGranted;
+    flow->backlog = {};
+    return Grant{flow->qp, flow->producer, packets, quantum_bytes_};
+}
+
+}  // namespace ronic::sched

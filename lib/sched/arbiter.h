@@ -1,0 +1,44 @@
+// Hands out turns to send. It keeps the credits and each flow's readiness; its policy picks.
+//
+// A credit is room for one packet between here and the wire. Every credit is in the arbiter, in a
+// grant, in a report, or with a packet that tx has yet to send.
+#pragma once
+
+#include <optional>
+
+#include "sched/policy.h"
+
+namespace ronic::sched {
+
+class Arbiter {
+public:
+    explicit Arbiter(const Config& config);
+
+    // Makes `flow` a new, idle one. Call it also before a flow is abandoned.
+    void restart(Flow& flow, QpRef qp, uint32_t producer);
+    void set_path(Flow& flow, uint8_t priority, uint32_t mtu);
+
+    // `flow` is the one in the message's slot; a message for an earlier generation is ignored, but
+    // for its credits.
+    void on_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);
+    void on_wake(Flow& flow, const Wake& wake, Instant now);
+    void on_report(Flow& flow, const Report& report, Instant now);
+    void on_sent(uint32_t packets) { credits_ += packets; }
+
+    // A flow has one grant outstanding at most.
+    std::optional<Grant> next_grant(Instant now);
+
+    Instant next_deadline() const { return paced_.next_deadline(); }
+    uint32_t credits() const { return credits_; }
+
+private:
+    void add_work(Flow& flow, const Backlog& work, Instant now);
+    void offer(Flow& flow, Instant now);
+
+    std::unique_ptr<Policy> policy_;
+    TimerWheel paced_;
+    uint32_t credits_;
+    uint32_t quantum_bytes_;
+};
+
+}  // namespace ronic::sched
