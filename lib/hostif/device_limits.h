@@ -15,6 +15,8 @@ constexpr uint32_t qp_slot(uint32_t qp_number) {
     return qp_number % kQpSlots;
 }
 
+inline constexpr uint32_t kMaxContexts = 1024;
+inline constexpr uint32_t kMaxChannels = 1024;  // Of one context.
 inline constexpr uint32_t kMaxQps = kQpSlots - kFirstQpSlot;
 inline constexpr uint32_t kMaxCqs = 1U << 18;
 inline constexpr uint32_t kMaxPds = 1U << 18;

@@ -1,0 +1,282 @@
+#include "transport/completer.h"
+
+#include <fmt/core.h>
+
+#include "transport/completions.h"
+#include "transport/sge_list.h"
+#include "transport/verbs.h"
+
+namespace ronic::transport {
+namespace {
+
+constexpr uint8_t kRetryForEver = 7;
+
+}  // namespace
+
+void Completer::on_response(const wire::Frame& frame) {
+    const wire::Psn psn = wire::unwrap(frame.psn(), state_.unacked_psn);
+    if (psn < state_.unacked_psn || psn >= state_.sent_psn) {
+        core_.counters.drop_stale_response.add();
+        return;
+    }
+    const wire::Psn unacked_before = state_.unacked_psn;
+    if (frame.info().has(wire::kRead | wire::kAtomic)) {
+        on_fetched(frame, psn);
+    } else {
+        on_acknowledge(frame.aeth(), psn);
+    }
+    if (state_.unacked_psn != unacked_before && !qp_.failed()) {
+        restart_timeout();
+        if (std::exchange(state_.blocked, false)) {
+            core_.need_wakes.push_back(qp_);
+        }
+    }
+}
+
+// An ACK covers its own PSN; a NAK covers everything before its own.
+void Completer::on_acknowledge(wire::Aeth aeth, wire::Psn psn) {
+    switch (aeth.kind()) {
+        case wire::AckKind::kAck:
+            acknowledge_before(psn + 1);
+            break;
+        case wire::AckKind::kRnrNak:
+            if (acknowledge_before(psn)) {
+                on_rnr_nak(aeth.detail());
+            }
+            break;
+        case wire::AckKind::kNak:
+            if (acknowledge_before(psn)) {
+                on_nak(static_cast<wire::NakCode>(aeth.detail()));
+            }
+            break;
+        case wire::AckKind::kReserved:
+            core_.counters.drop_stale_response.add();
+            break;
+    }
+}
+
+void Completer::on_nak(wire::NakCode code) {
+    switch (code) {
+        case wire::NakCode::kSequence:
+            on_gap(core_.counters.packet_seq_err);
+            return;
+        case wire::NakCode::kInvalidRequest:
+            fail(IBV_WC_REM_INV_REQ_ERR, "the peer found the request invalid");
+            return;
+        case wire::NakCode::kRemoteAccess:
+            fail(IBV_WC_REM_ACCESS_ERR, "the peer refused the key, the range or the access");
+            return;
+        case wire::NakCode::kRemoteOperation:
+            fail(IBV_WC_REM_OP_ERR, "the peer could not carry the request out");
+            return;
+    }
+    fail(IBV_WC_BAD_RESP_ERR, "the peer sent a reserved NAK code");
+}
+
+void Completer::on_rnr_nak(uint8_t timer) {
+    if (state_.in_rnr_wait()) {
+        return;
+    }
+    core_.counters.rnr_nak_retry_err.add();
+    ++qp_.counters.rnr_naks_received;
+    const uint8_t limit = qp_.attributes.rnr_retry;
+    if (limit != kRetryForEver && state_.rnr_retries++ >= limit) {
+        fail(IBV_WC_RNR_RETRY_EXC_ERR,
+             fmt::format("the peer had no receive posted, with rnr_retry {}", limit));
+        return;
+    }
+    // The peer has answered, so the timeouts before this one say nothing about its being gone.
+    state_.retries = 0;
+    state_.recovering = false;
+    rewind();
+    state_.rnr_wait_until = core_.now + wire::rnr_delay(timer);
+    arm_timer(state_.rnr_wait_until);
+}
+
+void Completer::on_fetched(const wire::Frame& frame, wire::Psn psn) {
+    if (!acknowledge_before(psn)) {
+        return;
+    }
+    const Record& record = oldest();
+    const bool atomic = frame.info().has(wire::kAtomic);
+    if (atomic ? !is_atomic(record.opcode) : record.opcode != IBV_WR_RDMA_READ) {
+        fail(IBV_WC_BAD_RESP_ERR, "the response is for another kind of request");
+        return;
+    }
+    if (atomic) {
+        const uint64_t result = frame.atomic_result();
+        place(std::as_bytes(std::span(&result, 1)), 0, true);
+        return;
+    }
+    // FIRST may come at any packet, since a retried READ starts a new response.
+    const uint32_t offset = static_cast<uint32_t>(psn - record.first_psn) * qp_.mtu();
+    const uint32_t size = std::min(record.length - offset, qp_.mtu());
+    const bool last = psn + 1 == record.end_psn();
+    if (frame.payload().size() != size || frame.info().has(wire::kLast) != last) {
+        fail(
+            IBV_WC_BAD_RESP_ERR,
+            fmt::format("a response packet has {} bytes where {} were due; the path MTU here is {}",
+                        frame.payload().size(), size, qp_.mtu()));
+        return;
+    }
+    place(frame.payload(), offset, last);
+}
+
+// Stores the response packet for unacked_psn.
+void Completer::place(wire::ConstBytes data, uint32_t offset, bool last) {
+    hostif::SendWork work;
+    if (!work.load(queue_.ring(), queue_.oldest()) || work.length() != oldest().length) {
+        fail(IBV_WC_LOC_QP_OP_ERR, kRewritten);
+    } else if (const Denied denied =
+                   SgeList(core_, qp_.domain, work.sges()).scatter(offset, data, last)) {
+        fail(IBV_WC_LOC_PROT_ERR, denied.describe());
+    } else if (last && !core_.dma.flush()) {
+        on_lost_write();
+    } else {
+        advance(state_.unacked_psn + 1);
+    }
+}
+
+void Completer::on_lost_write() {
+    if (!qp_.failed()) {
+        fail(IBV_WC_LOC_PROT_ERR, kUnreachable);
+    }
+}
+
+// Returns whether everything before `end` is now answered. A READ or atomic is answered only by its
+// own response, so news of a later packet means that the response was lost.
+bool Completer::acknowledge_before(wire::Psn end) {
+    while (state_.unacked_psn < end && !qp_.failed()) {
+        const Record& record = oldest();
+        if (verb_of(record.opcode).awaits_response) {
+            on_gap(core_.counters.implied_nak_seq_err);
+            return false;
+        }
+        advance(std::min(end, record.end_psn()));
+    }
+    return !qp_.failed();
+}
+
+// Moves unacked_psn on, within the oldest WQE.
+void Completer::advance(wire::Psn to) {
+    const Record& record = oldest();
+    if (!verb_of(record.opcode).awaits_response) {
+        const auto bytes_before = [&](wire::Psn psn) {
+            return std::min<uint64_t>(record.length, (psn - record.first_psn) * qp_.mtu());
+        };
+        const uint64_t bytes = bytes_before(to) - bytes_before(state_.unacked_psn);
+        state_.bytes_in_flight -= std::min(bytes, state_.bytes_in_flight);
+        if (qp_.connection.controller) {
+            qp_.connection.controller->on_acknowledged(bytes, core_.now);
+        }
+    }
+    state_.unacked_psn = to;
+    // After going back, the answers to the first attempt may overtake the cursor.
+    state_.next_psn = std::max(state_.next_psn, to);
+    state_.retries = 0;
+    state_.rnr_retries = 0;
+    state_.recovering = false;
+    retire_finished();
+}
+
+void Completer::retire_finished() {
+    while (queue_.in_progress()) {
+        const Record& record = oldest();
+        if (record.status != IBV_WC_SUCCESS) {
+            complete_send(core_, qp_, static_cast<ibv_wc_status>(record.status));
+            enter_error(core_, qp_);
+            return;
+        }
+        if (record.end_psn() > state_.unacked_psn) {
+            return;
+        }
+        if (state_.next_wqe == queue_.oldest()) {
+            ++state_.next_wqe;
+        } else if (verb_of(record.opcode).awaits_response) {
+            --state_.reads_in_flight;
+        }
+        complete_send(core_, qp_, IBV_WC_SUCCESS);
+    }
+}
+
+void Completer::fail(ibv_wc_status status, std::string_view cause) {
+    log_send_failure(core_, qp_, oldest(), cause);
+    complete_send(core_, qp_, status);
+    enter_error(core_, qp_);
+}
+
+void Completer::after_sending() {
+    retire_finished();
+    if (state_.timeout_at == kNever && !qp_.failed()) {
+        restart_timeout();
+    }
+}
+
+void Completer::on_gap(Counter& counter) {
+    if (!state_.recovering && !state_.in_rnr_wait()) {
+        counter.add();
+        state_.recovering = true;
+        retry();
+    }
+}
+
+void Completer::retry() {
+    if (state_.retries++ >= qp_.attributes.retry_count) {
+        fail(IBV_WC_RETRY_EXC_ERR,
+             fmt::format("no answer to PSN {:#x}, with timeout {} and retry_cnt {}",
+                         wire::on_wire(state_.unacked_psn), qp_.attributes.timeout,
+                         qp_.attributes.retry_count));
+        return;
+    }
+    if (qp_.connection.controller) {
+        qp_.connection.controller->on_loss(core_.now);
+    }
+    rewind();
+    state_.blocked = false;
+    core_.need_wakes.push_back(qp_);
+}
+
+void Completer::rewind() {
+    state_.next_wqe = queue_.oldest();
+    state_.next_psn = state_.unacked_psn;
+    state_.bytes_in_flight = 0;
+    state_.reads_in_flight = 0;
+    state_.timeout_at = kNever;
+}
+
+// The timeout runs only while a packet is out: waiting for a turn is not the peer's fault.
+void Completer::restart_timeout() {
+    const uint8_t exponent = qp_.attributes.timeout;
+    if (state_.next_psn == state_.unacked_psn || exponent == 0) {
+        state_.timeout_at = kNever;
+        return;
+    }
+    state_.timeout_at = core_.now + wire::encoded_timeout(exponent);
+    arm_timer(state_.timeout_at);
+}
+
+// A timer that is set too early is left alone, and on_timer() sets it again. So a busy QP touches
+// the wheel once a timeout, not once an ACK.
+void Completer::arm_timer(Instant deadline) {
+    if (!qp_.armed() || deadline < qp_.deadline()) {
+        core_.timers.arm(qp_, deadline);
+    }
+}
+
+void Completer::on_timer() {
+    if (state_.rnr_wait_until <= core_.now) {
+        state_.rnr_wait_until = kNever;
+        state_.blocked = false;
+        core_.need_wakes.push_back(qp_);
+    } else if (state_.timeout_at <= core_.now) {
+        core_.counters.local_ack_timeout_err.add();
+        state_.recovering = false;
+        retry();
+    }
+    const Instant next = std::min(state_.rnr_wait_until, state_.timeout_at);
+    if (next != kNever && !qp_.failed()) {
+        arm_timer(next);
+    }
+}
+
+}  // namespace ronic::transport

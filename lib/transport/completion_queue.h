@@ -1,0 +1,43 @@
+// The NIC's end of a completion queue.
+#pragma once
+
+#include "hostif/commands.h"
+#include "hostif/rings.h"
+#include "transport/events.h"
+
+namespace ronic::transport {
+
+class CompletionQueue {
+public:
+    CompletionQueue(const hostif::CqRing& ring, EventSource channel, EventSource async)
+        : ring_(ring), channel_(channel), async_(async) {}
+
+    // False once the queue has overrun, which is for good.
+    bool push(const hostif::Completion& completion, bool solicited) {
+        if (producer_ == room_until_ && !find_room()) {
+            return false;
+        }
+        hostif::Cqe& entry = ring_.entry(producer_);
+        entry.completion = completion;
+        entry.sequence.store(++producer_, std::memory_order_release);
+        if (channel_.connected()) {
+            notify(solicited || completion.status != IBV_WC_SUCCESS);
+        }
+        return true;
+    }
+
+    hostif::EventsRead retire_events() { return {channel_.retire(), async_.retire()}; }
+
+private:
+    bool find_room();
+    void notify(bool solicited);
+
+    hostif::CqRing ring_;
+    uint32_t producer_ = 0;
+    uint32_t room_until_ = 0;
+    bool overrun_ = false;
+    EventSource channel_;
+    EventSource async_;
+};
+
+}  // namespace ronic::transport

@@ -1,0 +1,102 @@
+#include "transport/completions.h"
+
+#include <fmt/core.h>
+
+#include "transport/verbs.h"
+
+namespace ronic::transport {
+namespace {
+
+void deliver(Core& core, QueuePair& qp, CompletionQueue& cq, hostif::Completion& completion,
+             bool solicited) {
+    completion.qp_number = qp.ref.number;
+    completion.timestamp_ns = static_cast<uint64_t>(core.now.time_since_epoch().count());
+    if (!cq.push(completion, solicited)) {
+        core.lost_completions.push_back(qp);
+    }
+}
+
+void count_failure(uint8_t status, Counter& errors, Counter& flushes) {
+    if (status != IBV_WC_SUCCESS) {
+        errors.add();
+    }
+    if (status == IBV_WC_WR_FLUSH_ERR) {
+        flushes.add();
+    }
+}
+
+}  // namespace
+
+void complete_send(Core& core, QueuePair& qp, ibv_wc_status status) {
+    const SendQueue::Record& record = qp.send_queue.record(qp.send_queue.oldest());
+    // The slot is free before the CQE shows, since a program may post as soon as it sees one.
+    qp.send_queue.retire();
+    if (status == IBV_WC_SUCCESS && !record.signalled) {
+        return;
+    }
+    hostif::Completion completion{
+        .wr_id = record.wr_id,
+        .byte_length = record.length,
+        .status = static_cast<uint8_t>(status),
+        .opcode = static_cast<uint8_t>(verb_of(record.opcode).completion)};
+    count_failure(completion.status, core.counters.req_cqe_error,
+                  core.counters.req_cqe_flush_error);
+    deliver(core, qp, *qp.send_cq, completion, false);
+}
+
+void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, bool solicited) {
+    qp.receive.held = false;
+    completion.wr_id = qp.receive.wr_id;
+    count_failure(completion.status, core.counters.resp_cqe_error,
+                  core.counters.resp_cqe_flush_error);
+    deliver(core, qp, *qp.receive_cq, completion, solicited);
+}
+
+void enter_error(Core& core, QueuePair& qp) {
+    qp.attributes.state = IBV_QPS_ERR;
+    qp.cancel();
+    List<QueuePair, OwesAck>::remove(qp);
+    qp.receive_queue.want_doorbell(true);
+    flush_queues(core, qp);
+}
+
+void flush_queues(Core& core, QueuePair& qp) {
+    SendQueue& sends = qp.send_queue;
+    while (sends.oldest() != sends.producer()) {
+        if (!sends.in_progress()) {
+            hostif::SendWork work;
+            work.load(sends.ring(), sends.oldest());
+            sends.start() = {.wr_id = work.wqe().wr_id, .opcode = work.wqe().opcode};
+        }
+        complete_send(core, qp, IBV_WC_WR_FLUSH_ERR);
+    }
+    // Bounded, because a program may post as fast as we flush. What is left rings the doorbell.
+    for (uint32_t count = 0; count <= hostif::kMaxQueueDepth; ++count) {
+        if (!qp.receive.held && !qp.receive_queue.take(qp.receive)) {
+            break;
+        }
+        complete_receive(core, qp, {.status = IBV_WC_WR_FLUSH_ERR, .opcode = IBV_WC_RECV}, false);
+    }
+}
+
+void log_failure(Core& core, const QueuePair& qp, std::string_view cause) {
+    core.log(fmt::format("QP {:#x} to {} QP {:#x} failed: {}", qp.ref.number,
+                         qp.connection.peer.to_string(), qp.attributes.destination_qp, cause));
+}
+
+void log_send_failure(Core& core, const QueuePair& qp, const SendQueue::Record& record,
+                      std::string_view cause) {
+    log_failure(core, qp,
+                fmt::format("{} of {} bytes, wr_id {:#x}: {}", verb_of(record.opcode).name,
+                            record.length, record.wr_id, cause));
+}
+
+void fail_with_event(Core& core, QueuePair& qp, std::string_view cause) {
+    if (!qp.failed()) {
+        log_failure(core, qp, cause);
+        qp.events.raise(IBV_EVENT_QP_FATAL);
+        enter_error(core, qp);
+    }
+}
+
+}  // namespace ronic::transport

@@ -1,0 +1,93 @@
+// The wire's side of a QP: its path, its sequence numbers and its retry state.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cc/controller.h"
+#include "wire/headers.h"
+#include "wire/psn.h"
+#include "wire/route.h"
+
+namespace ronic::transport {
+
+// Shared by the requester, which moves the cursor on, and the completer, which moves it back.
+//
+//   unacked_psn <= next_psn <= sent_psn <= assigned_psn
+struct RequestState {
+    uint32_t next_wqe = 0;         // The cursor: this WQE,
+    wire::Psn next_psn = 0;        // at this packet.
+    wire::Psn unacked_psn = 0;     // The oldest without an answer.
+    wire::Psn sent_psn = 0;        // One past the highest ever sent.
+    wire::Psn assigned_psn = 0;    // Where the next new WQE starts.
+    uint64_t bytes_in_flight = 0;  // These two count what lies behind the cursor.
+    uint8_t reads_in_flight = 0;
+
+    uint8_t retries = 0;  // These two count from the last progress.
+    uint8_t rnr_retries = 0;
+    bool blocked = false;     // It has work, but only an answer or a timer lets it go on.
+    bool recovering = false;  // It went back for unacked_psn, so more news of that gap is stale.
+    Instant timeout_at = kNever;
+    Instant rnr_wait_until = kNever;
+
+    bool in_rnr_wait() const { return rnr_wait_until != kNever; }
+};
+
+// A READ or atomic that was accepted: what is left to send of it, and what a duplicate needs.
+struct Reply {
+    wire::Psn first_psn = 0;
+    uint32_t packets = 0;
+    uint32_t msn = 0;
+    bool atomic = false;
+    bool answered = false;  // Its last packet has been sent at least once.
+
+    // The run that the latest request asked for: a retried READ starts part of the way in.
+    uint32_t run_start = 0;
+    uint32_t run_packets = 0;
+    uint32_t run_sent = 0;
+    wire::Reth source;
+    uint64_t atomic_result = 0;
+
+    bool pending() const { return run_sent < run_packets; }
+};
+
+// The ACK or NAK that is to follow the pending replies.
+struct OwedAck {
+    uint8_t syndrome = 0;
+    wire::Psn psn = 0;
+};
+
+struct ResponseState {
+    wire::Psn expected_psn = 0;
+    uint32_t msn = 0;
+    bool established = false;
+    bool nak_sent = false;  // Until expected_psn arrives, later packets are dropped in silence.
+    bool closing = false;   // The owed NAK is fatal; the QP fails once it is sent.
+
+    // The message in progress: wire::kSend, wire::kWrite or zero.
+    uint16_t message = 0;
+    uint32_t received = 0;
+    wire::Reth destination;
+
+    std::optional<OwedAck> owed_ack;
+
+    // A ring of max_dest_rd_atomic entries. Those from next_reply on may be pending.
+    std::vector<Reply> replies;
+    uint64_t next_reply = 0;
+    uint64_t reply_count = 0;
+
+    Reply& reply(uint64_t index) { return replies[index % replies.size()]; }
+    bool replying() const { return next_reply != reply_count; }
+};
+
+struct Connection {
+    wire::Route route;
+    wire::IpAddress peer;
+    std::unique_ptr<cc::Controller> controller;  // May be null.
+    bool replies_first = false;                  // Replies and requests take turns to go first.
+    RequestState request;
+    ResponseState response;
+};
+
+}  // namespace ronic::transport

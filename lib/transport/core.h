@@ -1,0 +1,31 @@
+// What all the QPs of one NIC share. The protocol's roles are short-lived views of this and one QP.
+#pragma once
+
+#include <string>
+
+#include "base/log.h"
+#include "memory/dma.h"
+#include "transport/config.h"
+#include "transport/counters.h"
+#include "transport/outbox.h"
+#include "transport/queue_pair.h"
+
+namespace ronic::transport {
+
+struct Core {
+    Config config;
+    Log log;
+    Outbox outbox;
+    Instant now{};
+
+    memory::KeyTable keys;
+    memory::Dma dma;
+    TimerWheel timers;
+    Counters counters;
+
+    List<QueuePair, OwesAck> owe_acks;
+    List<QueuePair, NeedsWake> need_wakes;
+    List<QueuePair, LostCompletion> lost_completions;
+};
+
+}  // namespace ronic::transport

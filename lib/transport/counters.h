@@ -1,0 +1,38 @@
+// The transport's counters. Where mlx5 has one with the same meaning, its name is used.
+#pragma once
+
+#include "base/counters.h"
+
+namespace ronic::transport {
+
+struct Counters : CounterGroup {
+    // As a responder.
+    Counter out_of_sequence{*this, "out_of_sequence"};
+    Counter duplicate_request{*this, "duplicate_request"};
+    Counter out_of_buffer{*this, "out_of_buffer"};
+    Counter rx_write_requests{*this, "rx_write_requests"};
+    Counter rx_read_requests{*this, "rx_read_requests"};
+    Counter rx_atomic_requests{*this, "rx_atomic_requests"};
+    Counter resp_remote_access_errors{*this, "resp_remote_access_errors"};
+    Counter resp_cqe_error{*this, "resp_cqe_error"};
+    Counter resp_cqe_flush_error{*this, "resp_cqe_flush_error"};
+
+    // As a requester.
+    Counter packet_seq_err{*this, "packet_seq_err"};
+    Counter implied_nak_seq_err{*this, "implied_nak_seq_err"};
+    Counter local_ack_timeout_err{*this, "local_ack_timeout_err"};
+    Counter rnr_nak_retry_err{*this, "rnr_nak_retry_err"};
+    Counter req_cqe_error{*this, "req_cqe_error"};
+    Counter req_cqe_flush_error{*this, "req_cqe_flush_error"};
+    Counter rp_cnp_handled{*this, "rp_cnp_handled"};
+    Counter rp_cnp_ignored{*this, "rp_cnp_ignored"};
+
+    // Packets that no QP would take.
+    Counter drop_unknown_qp{*this, "drop_unknown_qp"};
+    Counter drop_qp_state{*this, "drop_qp_state"};
+    Counter drop_wrong_peer{*this, "drop_wrong_peer"};
+    Counter drop_wrong_service{*this, "drop_wrong_service"};
+    Counter drop_stale_response{*this, "drop_stale_response"};
+};
+
+}  // namespace ronic::transport

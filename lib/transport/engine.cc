@@ -1,0 +1,177 @@
+#include "transport/engine.h"
+
+#include "transport/completer.h"
+#include "transport/completions.h"
+#include "transport/qp_states.h"
+#include "transport/requester.h"
+#include "transport/responder.h"
+
+namespace ronic::transport {
+namespace {
+
+// How soon ACKs that found no room or no buffer are tried again.
+constexpr Nanos kAckRetry = std::chrono::microseconds(10);
+
+}  // namespace
+
+Engine::Engine(const Config& config, Log log, dataplane::PacketPool& pool,
+               dataplane::Channel<Outgoing>& to_tx, uint32_t credits)
+    : core_{config, std::move(log), Outbox(pool, to_tx, credits)} {}
+
+void Engine::remove(QueuePair& qp) {
+    park(qp);
+    qps_[hostif::qp_slot(qp.ref.number)] = nullptr;
+}
+
+QueuePair* Engine::find(uint32_t number) const {
+    QueuePair* const* entry = qps_.find(hostif::qp_slot(number));
+    return entry != nullptr && *entry != nullptr && (*entry)->ref.number == number ? *entry
+                                                                                   : nullptr;
+}
+
+void Engine::receive(const wire::Frame& frame) {
+    QueuePair* qp = find(frame.destination_qp());
+    if (qp == nullptr) {
+        core_.counters.drop_unknown_qp.add();
+        return;
+    }
+    // Writes are merged within one message, so that a failure has one owner.
+    const bool response = frame.info().has(wire::kResponse);
+    if (qp != writer_ || response != writer_is_completer_) {
+        finish_receiving();
+        writer_ = qp;
+        writer_is_completer_ = response;
+    }
+    if (!admit(*qp, frame)) {
+        return;
+    }
+    if (response) {
+        Completer(core_, *qp).on_response(frame);
+    } else if (frame.info().has(wire::kCongestionNotice)) {
+        on_cnp(*qp);
+    } else {
+        Responder(core_, *qp).on_request(frame);
+    }
+}
+
+void Engine::finish_receiving() {
+    QueuePair* qp = std::exchange(writer_, nullptr);
+    if (core_.dma.flush()) {
+        return;
+    }
+    if (writer_is_completer_) {
+        Completer(core_, *qp).on_lost_write();
+    } else {
+        Responder(core_, *qp).on_lost_write();
+    }
+}
+
+bool Engine::admit(const QueuePair& qp, const wire::Frame& frame) {
+    Counter* refusal = nullptr;
+    if (qp.state() != IBV_QPS_RTR && qp.state() != IBV_QPS_RTS) {
+        refusal = &core_.counters.drop_qp_state;
+    } else if (frame.source() != qp.connection.peer) {
+        refusal = &core_.counters.drop_wrong_peer;
+    } else if (wire::service_of(frame.opcode()) != wire::Service::kRc &&
+               frame.opcode() != wire::kCnpOpcode) {
+        refusal = &core_.counters.drop_wrong_service;
+    } else {
+        return true;
+    }
+    refusal->add();
+    return false;
+}
+
+void Engine::on_cnp(QueuePair& qp) {
+    if (qp.connection.controller) {
+        core_.counters.rp_cnp_handled.add();
+        qp.connection.controller->on_cnp(core_.now);
+    } else {
+        core_.counters.rp_cnp_ignored.add();
+    }
+}
+
+sched::Report Engine::serve(const sched::Grant& grant) {
+    QueuePair* qp = find(grant.qp.number);
+    if (qp == nullptr || qp->ref != grant.qp) {
+        return {grant.qp, grant.packets};
+    }
+    if (!qp->send_queue.set_producer(grant.producer)) {
+        fail_with_event(core_, *qp, "the send queue's producer index is corrupt");
+    }
+    if (qp->failed()) {
+        flush_queues(core_, *qp);
+        return {grant.qp, grant.packets};
+    }
+    Connection& connection = qp->connection;
+    Turn turn(core_, connection, grant);
+    connection.replies_first = !connection.replies_first;
+    if (connection.replies_first) {
+        Replier(core_, *qp).send(turn);
+    }
+    Requester(core_, *qp).send(turn);
+    if (!connection.replies_first && !qp->failed()) {
+        Replier(core_, *qp).send(turn);
+    }
+    return turn.report(grant.qp, backlog_of(*qp));
+}
+
+sched::Backlog Engine::backlog_of(QueuePair& qp) {
+    if (qp.failed()) {
+        return {};
+    }
+    sched::Backlog backlog = Requester(core_, qp).backlog();
+    backlog.packets += Replier(core_, qp).pending_packets();
+    return backlog;
+}
+
+sched::Wake Engine::take_wake() {
+    QueuePair& qp = core_.need_wakes.pop_front();
+    return {qp.ref, backlog_of(qp)};
+}
+
+bool Engine::run_timers() {
+    size_t count = 0;
+    for (; count < dataplane::kBurst; ++count) {
+        Timer* due = core_.timers.pop_due(core_.now);
+        if (due == nullptr) {
+            break;
+        }
+        Completer(core_, static_cast<QueuePair&>(*due)).on_timer();
+    }
+    return count != 0;
+}
+
+bool Engine::send_acks() {
+    bool progressed = false;
+    while (!core_.owe_acks.empty()) {
+        QueuePair& qp = core_.owe_acks.front();
+        if (!Replier(core_, qp).send_owed_ack()) {
+            break;
+        }
+        List<QueuePair, OwesAck>::remove(qp);
+        progressed = true;
+    }
+    return progressed;
+}
+
+bool Engine::fail_overrun_qps() {
+    const bool any = !core_.lost_completions.empty();
+    while (!core_.lost_completions.empty()) {
+        fail_with_event(core_, core_.lost_completions.pop_front(),
+                        "its completion queue has overrun");
+    }
+    return any;
+}
+
+Instant Engine::next_deadline() const {
+    const Instant acks = core_.owe_acks.empty() ? kNever : core_.now + kAckRetry;
+    return std::min(core_.timers.next_deadline(), acks);
+}
+
+void Engine::add_counters_to(CounterValues& values) const {
+    core_.counters.add_to(values);
+    core_.dma.counters().add_to(values);
+}
+
+}  // namespace ronic::transport

@@ -1,0 +1,33 @@
+#include "transport/receive_queue.h"
+
+namespace ronic::transport {
+
+bool ReceiveQueue::take(ReceiveWork& work) {
+    if (next_ == producer_) {
+        const uint32_t producer = ring_.header().producer.load();
+        // An index that no honest program writes counts as an empty queue.
+        if (producer == next_ || producer - next_ > ring_.shape().depth) {
+            return false;
+        }
+        producer_ = producer;
+    }
+    const std::byte* slot = ring_.slot(next_);
+    hostif::ReceiveWqe wqe;
+    std::memcpy(&wqe, slot, sizeof wqe);
+    hostif::seal_copy();
+    work.held = true;
+    work.wr_id = wqe.wr_id;
+    work.well_formed = wqe.count <= max_sges();
+    work.sges.resize(work.well_formed ? wqe.count : 0);
+    work.capacity = hostif::copy_sges(slot + sizeof wqe, work.sges);
+    ring_.header().consumer.store(++next_, std::memory_order_release);
+    return true;
+}
+
+void ReceiveQueue::discard() {
+    producer_ = ring_.header().producer.load(std::memory_order_acquire);
+    next_ = producer_;
+    ring_.header().consumer.store(next_, std::memory_order_release);
+}
+
+}  // namespace ronic::transport

@@ -1,0 +1,41 @@
+// The NIC's end of a receive queue.
+#pragma once
+
+#include <vector>
+
+#include "hostif/work.h"
+
+namespace ronic::transport {
+
+// A receive WQE, copied out for the message that consumes it.
+struct ReceiveWork {
+    bool held = false;
+    bool well_formed = false;
+    uint64_t wr_id = 0;
+    uint64_t capacity = 0;
+    std::vector<hostif::Sge> sges;  // Reserved when the QP is made.
+};
+
+class ReceiveQueue {
+public:
+    explicit ReceiveQueue(const hostif::WorkRing& ring) : ring_(ring) {}
+
+    uint32_t max_sges() const { return ring_.shape().max_sges; }
+
+    // False if nothing is posted.
+    bool take(ReceiveWork& work);
+
+    // A post rings no doorbell unless this asks for one, as a QP in error does in order to flush
+    // it.
+    void want_doorbell(bool wanted) { ring_.header().wants_doorbell.store(wanted ? 1 : 0); }
+
+    // Forgets everything that has been posted.
+    void discard();
+
+private:
+    hostif::WorkRing ring_;
+    uint32_t next_ = 0;
+    uint32_t producer_ = 0;
+};
+
+}  // namespace ronic::transport

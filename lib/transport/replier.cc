@@ -1,0 +1,217 @@
+#include "transport/replier.h"
+
+#include "transport/completions.h"
+#include "transport/sge_list.h"
+#include "transport/verbs.h"
+
+namespace ronic::transport {
+namespace {
+
+using wire::NakCode;
+using wire::Operation;
+
+Operation read_response(bool first, bool last) {
+    if (first) {
+        return last ? Operation::kReadResponseOnly : Operation::kReadResponseFirst;
+    }
+    return last ? Operation::kReadResponseLast : Operation::kReadResponseMiddle;
+}
+
+ibv_event_type event_for(NakCode code) {
+    switch (code) {
+        case NakCode::kInvalidRequest:
+            return IBV_EVENT_QP_REQ_ERR;
+        case NakCode::kRemoteAccess:
+            return IBV_EVENT_QP_ACCESS_ERR;
+        default:
+            return IBV_EVENT_QP_FATAL;
+    }
+}
+
+}  // namespace
+
+// It leaves at once if it can. The packets dropped since must be sent again even if the missing one
+// was only late, and cancel_nak() would hide that until a timeout.
+void Replier::nak(uint8_t syndrome) {
+    state_.nak_sent = true;
+    state_.owed_ack = {syndrome, state_.expected_psn};
+    if (!send_owed_ack()) {
+        core_.owe_acks.push_back(qp_);
+    }
+}
+
+void Replier::close(NakCode code, wire::Psn psn, std::string_view cause) {
+    if (code == NakCode::kRemoteAccess) {
+        core_.counters.resp_remote_access_errors.add();
+    }
+    log_failure(core_, qp_, cause);
+    qp_.events.raise(event_for(code));
+    close_quietly(code, psn);
+}
+
+void Replier::close_quietly(NakCode code, wire::Psn psn) {
+    state_.closing = true;
+    state_.owed_ack = {wire::nak_syndrome(code), psn};
+    core_.owe_acks.push_back(qp_);
+}
+
+// An honest requester reuses an entry only after it has had that entry's last response.
+bool Replier::has_room() const {
+    return state_.reply_count < state_.replies.size() || state_.reply(state_.reply_count).answered;
+}
+
+void Replier::add(Reply reply) {
+    // The response will acknowledge what came before it, but it may have to wait for its turn.
+    send_owed_ack();
+    state_.owed_ack.reset();
+    reply.first_psn = state_.expected_psn;
+    reply.run_packets = reply.packets;
+    reply.msn = ++state_.msn;
+    state_.expected_psn += reply.packets;
+    state_.reply(state_.reply_count++) = reply;
+    if (state_.reply_count - state_.next_reply > state_.replies.size()) {
+        ++state_.next_reply;
+    }
+    core_.need_wakes.push_back(qp_);
+}
+
+std::optional<uint64_t> Replier::find(wire::Psn psn) const {
+    const uint64_t kept = std::min<uint64_t>(state_.reply_count, state_.replies.size());
+    for (uint64_t index = state_.reply_count - kept; index != state_.reply_count; ++index) {
+        const Reply& reply = state_.reply(index);
+        if (psn >= reply.first_psn && psn < reply.first_psn + reply.packets) {
+            return index;
+        }
+    }
+    return std::nullopt;
+}
+
+// Memory is read afresh, and the duplicate's own key and range are checked when it is.
+void Replier::repeat_read(wire::Psn psn, const wire::Reth& source) {
+    const std::optional<uint64_t> index = find(psn);
+    if (!index) {
+        return;
+    }
+    Reply& reply = state_.reply(*index);
+    const auto start = static_cast<uint32_t>(psn - reply.first_psn);
+    const uint32_t packets = packets_for(source.length, qp_.mtu());
+    if (!reply.atomic && packets <= reply.packets - start) {
+        reply.run_start = start;
+        reply.run_packets = packets;
+        reply.source = source;
+        schedule(*index);
+    }
+}
+
+void Replier::repeat_atomic(wire::Psn psn) {
+    const std::optional<uint64_t> index = find(psn);
+    if (index && state_.reply(*index).atomic) {
+        schedule(*index);
+    }
+}
+
+void Replier::schedule(uint64_t index) {
+    state_.reply(index).run_sent = 0;
+    state_.next_reply = std::min(state_.next_reply, index);
+    core_.need_wakes.push_back(qp_);
+}
+
+uint64_t Replier::pending_packets() const {
+    uint64_t packets = 0;
+    for (uint64_t index = state_.next_reply; index != state_.reply_count; ++index) {
+        const Reply& reply = state_.reply(index);
+        packets += reply.run_packets - reply.run_sent;
+    }
+    return packets;
+}
+
+void Replier::send(Turn& turn) {
+    while (state_.replying()) {
+        Reply& reply = state_.reply(state_.next_reply);
+        if (!reply.pending()) {
+            reply.answered = true;
+            ++state_.next_reply;
+        } else if (!turn.begin_run()) {
+            return;
+        } else if (reply.atomic) {
+            send_atomic(turn, reply);
+        } else {
+            send_read(turn, reply);
+        }
+    }
+    if (state_.owed_ack) {
+        core_.owe_acks.push_back(qp_);
+    }
+}
+
+void Replier::send_read(Turn& turn, Reply& reply) {
+    const wire::Psn run_psn = reply.first_psn + reply.run_start;
+    const wire::Psn start_psn = run_psn + reply.run_sent;
+    uint32_t offset = reply.run_sent * qp_.mtu();
+    const memory::Access rest{reply.source.rkey, reply.source.address + offset,
+                              reply.source.length - offset, IBV_ACCESS_REMOTE_READ};
+    memory::Target source;
+    if (rest.length != 0) {
+        if (const Denied denied{core_.keys.check(qp_.domain, rest, source), rest}) {
+            abandon(NakCode::kRemoteAccess, start_psn, denied.describe());
+            return;
+        }
+    }
+    while (reply.pending() && turn.open()) {
+        const uint32_t size = std::min(reply.source.length - offset, qp_.mtu());
+        const wire::Psn psn = run_psn + reply.run_sent++;
+        const Operation operation = read_response(offset == 0, !reply.pending());
+        turn.charge(wire::make_opcode(wire::Service::kRc, operation), size);
+        wire::FrameWriter frame = build(operation, psn, size);
+        if (frame.info().has(wire::kAeth)) {
+            frame.set_aeth({wire::kAckSyndrome, reply.msn});
+        }
+        core_.dma.read(source, frame.payload());
+        source.offset += size;
+        offset += size;
+    }
+    if (!turn.end_run()) {
+        abandon(NakCode::kRemoteOperation, start_psn, kUnreachable);
+    }
+}
+
+void Replier::send_atomic(Turn& turn, Reply& reply) {
+    turn.charge(wire::make_opcode(wire::Service::kRc, Operation::kAtomicAcknowledge), 0);
+    wire::FrameWriter frame = build(Operation::kAtomicAcknowledge, reply.first_psn, 0);
+    frame.set_aeth({wire::kAckSyndrome, reply.msn});
+    frame.set_atomic_result(reply.atomic_result);
+    turn.end_run();
+    reply.run_sent = 1;
+}
+
+// A response cannot be finished, so none after it may be sent.
+void Replier::abandon(NakCode code, wire::Psn psn, std::string_view cause) {
+    state_.next_reply = state_.reply_count;
+    close(code, psn, cause);
+}
+
+bool Replier::send_owed_ack() {
+    if (!state_.owed_ack || state_.replying()) {
+        return true;
+    }
+    if (!core_.outbox.has_room_for_ack()) {
+        return false;
+    }
+    const OwedAck owed = *state_.owed_ack;
+    state_.owed_ack.reset();
+    build(Operation::kAcknowledge, owed.psn, 0).set_aeth({owed.syndrome, state_.msn});
+    core_.outbox.commit(false);
+    if (state_.closing) {
+        enter_error(core_, qp_);
+    }
+    return true;
+}
+
+wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size) {
+    const wire::Bth bth{.opcode = wire::make_opcode(wire::Service::kRc, operation),
+                        .destination_qp = qp_.attributes.destination_qp,
+                        .psn = wire::on_wire(psn)};
+    return core_.outbox.build(qp_.connection.route, bth, payload_size);
+}
+
+}  // namespace ronic::transport

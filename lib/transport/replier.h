@@ -1,0 +1,63 @@
+// Sends what a QP's responder owes, in PSN order: READ and atomic responses, then one ACK or NAK.
+//
+// Responses wait for a grant, like any data. An ACK needs none, and waits only for the end of the
+// burst that earned it, which is how ACKs coalesce.
+#pragma once
+
+#include <string_view>
+
+#include "transport/turn.h"
+
+namespace ronic::transport {
+
+class Replier {
+public:
+    Replier(Core& core, QueuePair& qp) : core_(core), qp_(qp), state_(qp.connection.response) {}
+
+    // Of everything before the expected PSN.
+    void ack() {
+        state_.owed_ack = {wire::kAckSyndrome, state_.expected_psn - 1};
+        core_.owe_acks.push_back(qp_);
+    }
+
+    // Asks for the expected PSN again. cancel_nak() is for when it has come.
+    void nak(uint8_t syndrome);
+    void cancel_nak() {
+        if (std::exchange(state_.nak_sent, false) && state_.owed_ack) {
+            ack();
+        }
+    }
+
+    // Refuses a request for good. The QP fails once the NAK has left; close() also says why, to the
+    // log and in an event.
+    void close(wire::NakCode code, wire::Psn psn, std::string_view cause);
+    void close_quietly(wire::NakCode code, wire::Psn psn);
+
+    // Accepts the READ or atomic at the expected PSN.
+    bool has_room() const;
+    void add(Reply reply);
+
+    // Duplicates. One that matches no remembered request is ignored.
+    void repeat_read(wire::Psn psn, const wire::Reth& source);
+    void repeat_atomic(wire::Psn psn);
+
+    void send(Turn& turn);
+    // False if there is no room for it; an ACK that is not due yet counts as dealt with.
+    bool send_owed_ack();
+
+    uint64_t pending_packets() const;
+
+private:
+    std::optional<uint64_t> find(wire::Psn psn) const;
+    void schedule(uint64_t index);
+    void send_read(Turn& turn, Reply& reply);
+    void send_atomic(Turn& turn, Reply& reply);
+    void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);
+    wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size);
+
+    Core& core_;
+    QueuePair& qp_;
+    ResponseState& state_;
+};
+
+}  // namespace ronic::transport

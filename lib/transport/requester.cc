@@ -1,0 +1,197 @@
+#include "transport/requester.h"
+
+#include "transport/completer.h"
+#include "transport/completions.h"
+#include "transport/sge_list.h"
+
+namespace ronic::transport {
+
+void Requester::send(Turn& turn) {
+    if (qp_.state() != IBV_QPS_RTS) {
+        return;
+    }
+    state_.blocked = false;
+    while (state_.next_wqe != queue_.producer() && turn.begin_run()) {
+        hostif::SendWork work;
+        Record& record = prepare(work);
+        if (!may_send(record, work.wqe())) {
+            state_.blocked = true;
+            break;
+        }
+        if (verb_of(record.opcode).awaits_response) {
+            send_fetch(turn, record, work.wqe());
+        } else {
+            send_data(turn, record, work);
+        }
+        if (record.status != IBV_WC_SUCCESS) {
+            state_.blocked = true;
+            break;
+        }
+        state_.sent_psn = std::max(state_.sent_psn, state_.next_psn);
+        if (state_.next_psn == record.end_psn()) {
+            ++state_.next_wqe;
+        }
+    }
+    Completer(core_, qp_).after_sending();
+}
+
+sched::Backlog Requester::backlog() const {
+    const uint32_t wqes = queue_.producer() - state_.next_wqe;
+    if (qp_.state() != IBV_QPS_RTS || state_.blocked || wqes == 0) {
+        return {};
+    }
+    hostif::SendWork work;
+    work.load(queue_.ring(), state_.next_wqe);
+    const sched::Head whole = head_of(work);
+    sched::Head rest = whole;
+    if (state_.next_wqe != queue_.started()) {
+        rest.bytes -= std::min(rest.bytes, cursor_offset(queue_.record(state_.next_wqe)));
+    }
+    return {sched::estimate_packets(1, rest, qp_.mtu()) +
+                sched::estimate_packets(wqes - 1, whole, qp_.mtu()),
+            rest};
+}
+
+// Loads the WQE at the cursor. One that was started before is read from the ring again, so it must
+// still agree with its record.
+Requester::Record& Requester::prepare(hostif::SendWork& work) {
+    const bool well_formed = work.load(queue_.ring(), state_.next_wqe);
+    if (state_.next_wqe == queue_.started()) {
+        return start(work, well_formed);
+    }
+    Record& record = queue_.record(state_.next_wqe);
+    if (record.status == IBV_WC_SUCCESS && !(well_formed && work.length() == record.length)) {
+        reject(record, IBV_WC_LOC_QP_OP_ERR, kRewritten);
+    }
+    return record;
+}
+
+Requester::Record& Requester::start(const hostif::SendWork& work, bool well_formed) {
+    const hostif::SendWqe& wqe = work.wqe();
+    Record& record = queue_.start();
+    record = {.wr_id = wqe.wr_id,
+              .first_psn = state_.assigned_psn,
+              .length = static_cast<uint32_t>(work.length()),
+              .opcode = wqe.opcode,
+              .signalled = qp_.signal_all || (wqe.flags & IBV_SEND_SIGNALED) != 0};
+    if (well_formed) {
+        validate(record, work);
+    } else {
+        reject(record, IBV_WC_LOC_QP_OP_ERR, "the WQE is larger than its slot");
+    }
+    if (record.status == IBV_WC_SUCCESS) {
+        record.packets = is_atomic(wqe.opcode) ? 1 : packets_for(record.length, qp_.mtu());
+        state_.assigned_psn = record.end_psn();
+    }
+    return record;
+}
+
+void Requester::validate(Record& record, const hostif::SendWork& work) {
+    const Verb& verb = verb_of(record.opcode);
+    const uint32_t rights = verb.awaits_response ? IBV_ACCESS_LOCAL_WRITE : 0;
+    if (!verb.known || (verb.awaits_response && work.is_inline())) {
+        reject(record, IBV_WC_LOC_QP_OP_ERR, "this QP does not offer the operation");
+    } else if (work.length() > hostif::kMaxMessageBytes) {
+        reject(record, IBV_WC_LOC_LEN_ERR, "the message is longer than the port's max_msg_sz");
+    } else if (is_atomic(record.opcode) && work.length() < kAtomicSize) {
+        reject(record, IBV_WC_LOC_LEN_ERR, "an atomic needs 8 bytes for its result");
+    } else if (const Denied denied =
+                   SgeList(core_, qp_.domain, work.sges()).check(work.length(), rights)) {
+        reject(record, IBV_WC_LOC_PROT_ERR, denied.describe());
+    }
+}
+
+// The WQEs ahead of it still complete first; the completer fails the QP when its turn comes.
+void Requester::reject(Record& record, ibv_wc_status status, std::string_view cause) {
+    record.status = static_cast<uint8_t>(status);
+    log_send_failure(core_, qp_, record, cause);
+}
+
+bool Requester::may_send(const Record& record, const hostif::SendWqe& wqe) const {
+    if (record.status != IBV_WC_SUCCESS || state_.in_rnr_wait() || !window_open()) {
+        return false;
+    }
+    if ((wqe.flags & IBV_SEND_FENCE) != 0 && state_.reads_in_flight != 0) {
+        return false;
+    }
+    return !verb_of(record.opcode).awaits_response ||
+           state_.reads_in_flight < std::max<uint8_t>(qp_.attributes.max_reads, 1);
+}
+
+bool Requester::window_open() const {
+    const auto& controller = qp_.connection.controller;
+    if (controller && state_.bytes_in_flight >= controller->allowance().window_bytes) {
+        return false;
+    }
+    return state_.next_psn - state_.unacked_psn < core_.config.window_packets;
+}
+
+uint32_t Requester::cursor_offset(const Record& record) const {
+    return static_cast<uint32_t>(state_.next_psn - record.first_psn) * qp_.mtu();
+}
+
+// One run of a SEND's or WRITE's packets.
+void Requester::send_data(Turn& turn, Record& record, const hostif::SendWork& work) {
+    const hostif::SendWqe& wqe = work.wqe();
+    const SgeList source(core_, qp_.domain, work.sges());
+    const wire::Psn run_start = state_.next_psn;
+    Denied denied;
+    for (bool more = true; more && !denied;) {
+        const uint32_t offset = cursor_offset(record);
+        const uint32_t size = std::min(record.length - offset, qp_.mtu());
+        const wire::Psn psn = state_.next_psn++;
+        const bool last = state_.next_psn == record.end_psn();
+        const wire::Operation operation = verb_of(record.opcode).operation(offset == 0, last);
+        const uint8_t opcode = wire::make_opcode(wire::Service::kRc, operation);
+        turn.charge(opcode, size);
+        state_.bytes_in_flight += size;
+        more = !last && turn.open() && window_open();
+
+        // The run's last packet asks for an ACK: the next turn may be longer in coming than the
+        // timeout is.
+        const bool solicited = last && (wqe.flags & IBV_SEND_SOLICITED) != 0 &&
+                               wire::kOpcodes[opcode].has(wire::kSend | wire::kImmediate);
+        const wire::Bth bth{opcode, solicited, !more, qp_.attributes.destination_qp,
+                            wire::on_wire(psn)};
+        wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, size);
+        if (frame.info().has(wire::kReth)) {
+            frame.set_reth({wqe.remote_address, wqe.rkey, record.length});
+        }
+        if (frame.info().has(wire::kImmediate)) {
+            frame.set_immediate(wqe.immediate);
+        }
+        if (work.is_inline()) {
+            std::memcpy(frame.payload().data(), work.inline_data() + offset, size);
+        } else {
+            denied = source.gather(offset, frame.payload());
+        }
+    }
+    if (!turn.end_run(!denied)) {
+        state_.next_psn = run_start;
+        reject(record, IBV_WC_LOC_PROT_ERR, denied ? denied.describe() : kUnreachable);
+    }
+}
+
+// A READ or an atomic: one packet, which stands for all the PSNs of its response. A READ that is
+// sent again asks only for what is still missing.
+void Requester::send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe) {
+    const uint32_t offset = cursor_offset(record);
+    const uint8_t opcode =
+        wire::make_opcode(wire::Service::kRc, verb_of(record.opcode).operation(true, true));
+    turn.charge(opcode, 0);
+    const wire::Bth bth{opcode, false, true, qp_.attributes.destination_qp,
+                        wire::on_wire(state_.next_psn)};
+    wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, 0);
+    if (record.opcode == IBV_WR_RDMA_READ) {
+        frame.set_reth({wqe.remote_address + offset, wqe.rkey, record.length - offset});
+    } else if (record.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {
+        frame.set_atomic_eth({wqe.remote_address, wqe.rkey, wqe.swap, wqe.compare_or_add});
+    } else {
+        frame.set_atomic_eth({wqe.remote_address, wqe.rkey, wqe.compare_or_add, 0});
+    }
+    turn.end_run();
+    state_.next_psn = record.end_psn();
+    ++state_.reads_in_flight;
+}
+
+}  // namespace ronic::transport

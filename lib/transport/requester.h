@@ -1,0 +1,39 @@
+// Turns a QP's WQEs into request packets, for the first time or again.
+#pragma once
+
+#include "transport/turn.h"
+#include "transport/verbs.h"
+
+namespace ronic::transport {
+
+class Requester {
+public:
+    Requester(Core& core, QueuePair& qp)
+        : core_(core), qp_(qp), queue_(qp.send_queue), state_(qp.connection.request) {}
+
+    // Sends until the turn ends, the queue is empty or the QP must wait for its peer.
+    void send(Turn& turn);
+
+    sched::Backlog backlog() const;
+
+private:
+    using Record = SendQueue::Record;
+
+    Record& prepare(hostif::SendWork& work);
+    Record& start(const hostif::SendWork& work, bool well_formed);
+    void validate(Record& record, const hostif::SendWork& work);
+    void reject(Record& record, ibv_wc_status status, std::string_view cause);
+
+    bool may_send(const Record& record, const hostif::SendWqe& wqe) const;
+    bool window_open() const;
+    void send_data(Turn& turn, Record& record, const hostif::SendWork& work);
+    void send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe);
+    uint32_t cursor_offset(const Record& record) const;
+
+    Core& core_;
+    QueuePair& qp_;
+    SendQueue& queue_;
+    RequestState& state_;
+};
+
+}  // namespace ronic::transport

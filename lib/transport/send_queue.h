@@ -1,0 +1,70 @@
+// The NIC's end of a send queue.
+//
+//   oldest() ........ started() ........ producer()
+//   awaiting completion,       not looked at yet
+//   each with a Record
+#pragma once
+
+#include <vector>
+
+#include "hostif/work.h"
+#include "wire/psn.h"
+
+namespace ronic::transport {
+
+class SendQueue {
+public:
+    // What the NIC has settled about a WQE, out of the program's reach.
+    struct Record {
+        uint64_t wr_id = 0;
+        wire::Psn first_psn = 0;
+        uint32_t packets = 0;
+        uint32_t length = 0;
+        uint8_t opcode = 0;
+        bool signalled = false;
+        uint8_t status = IBV_WC_SUCCESS;  // A local error waits here until the WQE is the oldest.
+
+        wire::Psn end_psn() const { return first_psn + packets; }
+    };
+
+    explicit SendQueue(const hostif::WorkRing& ring) : ring_(ring), records_(ring.shape().depth) {}
+
+    const hostif::WorkRing& ring() const { return ring_; }
+    uint32_t oldest() const { return oldest_; }
+    uint32_t started() const { return started_; }
+    uint32_t producer() const { return producer_; }
+    bool in_progress() const { return oldest_ != started_; }
+
+    // False, with no effect, for an index that no honest program writes.
+    bool set_producer(uint32_t producer) {
+        const uint32_t posted = producer - oldest_;
+        if (posted > ring_.shape().depth || posted < producer_ - oldest_) {
+            return false;
+        }
+        producer_ = producer;
+        return true;
+    }
+
+    Record& record(uint32_t index) { return records_[index & (ring_.shape().depth - 1)]; }
+    Record& start() { return record(started_++); }
+
+    // Gives the oldest slot back to the program.
+    void retire() { ring_.header().consumer.store(++oldest_, std::memory_order_release); }
+
+    // Forgets everything that has been posted.
+    void discard() {
+        producer_ = ring_.header().producer.load(std::memory_order_acquire);
+        oldest_ = producer_;
+        started_ = producer_;
+        ring_.header().consumer.store(oldest_, std::memory_order_release);
+    }
+
+private:
+    hostif::WorkRing ring_;
+    uint32_t oldest_ = 0;
+    uint32_t started_ = 0;
+    uint32_t producer_ = 0;
+    std::vector<Record> records_;
+};
+
+}  // namespace ronic::transport

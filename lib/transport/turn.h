@@ -1,0 +1,68 @@
+// One grant as it is spent: its credits and bytes, under the connection's congestion controller.
+#pragma once
+
+#include "transport/core.h"
+
+namespace ronic::transport {
+
+class Turn {
+public:
+    Turn(Core& core, Connection& connection, const sched::Grant& grant)
+        : core_(core), connection_(connection), credits_(grant.packets), budget_(grant.bytes) {}
+
+    // Starts a run of packets. False if not even one may be sent.
+    bool begin_run() {
+        run_limit_ = std::min<size_t>(credits_, core_.outbox.reserve());
+        starved_ = run_limit_ == 0 && credits_ != 0;
+        return open();
+    }
+
+    // Whether the run has room for another packet.
+    bool open() const {
+        return run_limit_ != 0 && wire_bytes_ < budget_ && not_before() <= core_.now;
+    }
+
+    // Comes before the packet is built, so that open() tells whether it is the run's last.
+    void charge(uint8_t opcode, uint32_t payload_size) {
+        const size_t headers = connection_.route.size() + wire::kOpcodes[opcode].headers_size;
+        const auto size = static_cast<uint32_t>(headers + round_up(payload_size, 4U) +
+                                                wire::kIcrcSize + wire::kEthernetOverhead);
+        --run_limit_;
+        wire_bytes_ += size;
+        if (connection_.controller) {
+            connection_.controller->on_sent(size, core_.now);
+        }
+    }
+
+    // Sends the run, unless its payload could not be read.
+    bool end_run(bool keys_good = true) {
+        if (!core_.dma.flush() || !keys_good) {
+            core_.outbox.withdraw();
+            return false;
+        }
+        credits_ -= core_.outbox.commit(true);
+        return true;
+    }
+
+    sched::Report report(sched::QpRef qp, const sched::Backlog& backlog) const {
+        const Instant retry = starved_ ? core_.now + kDryPoolPause : Instant{};
+        return {qp, credits_, wire_bytes_, backlog, std::max(not_before(), retry)};
+    }
+
+private:
+    static constexpr Nanos kDryPoolPause = std::chrono::microseconds(10);
+
+    Instant not_before() const {
+        return connection_.controller ? connection_.controller->allowance().not_before : Instant{};
+    }
+
+    Core& core_;
+    Connection& connection_;
+    uint32_t credits_;
+    uint32_t budget_;
+    uint32_t wire_bytes_ = 0;
+    size_t run_limit_ = 0;
+    bool starved_ = false;
+};
+
+}  // namespace ronic::transport
