@@ -31,6 +31,8 @@ struct Services {
     Log log;
 };
 
+class Endpoint;
+
 class Server {
 public:
     // Takes the path, lays out the devices' sysfs folder beside it and then makes the socket
@@ -47,7 +49,6 @@ public:
     void serve(int stop_fd);
 
 private:
-    class Endpoint;
     class Worker;
 
     void accept_one();

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <functional>
 #include <mutex>
-#include <semaphore>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -42,16 +42,18 @@ private:
     bool poll_once(Instant now);
     void answer(Call& call, Instant now);
     void sleep();
-    void wait_until(Instant deadline) const;
+    void wait_until(Instant deadline);
 
     std::vector<dataplane::Stage*> stages_;
     IdlePolicy idle_;
     Descriptor epoll_;
     Descriptor wake_event_;
     Descriptor timer_;
+    Instant timer_set_for_ = kNever;
 
     std::mutex one_caller_;
-    std::binary_semaphore answered_{0};
+    std::mutex answer_mutex_;
+    std::condition_variable answered_;
     alignas(kCacheLine) std::atomic<Call*> call_ = nullptr;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> asleep_ = false;

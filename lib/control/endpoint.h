@@ -1,0 +1,33 @@
+// A daemon's place in the file system: its socket, and the sysfs folder beside it.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/descriptor.h"
+#include "nic/nic.h"
+
+namespace ronic::control {
+
+class Endpoint {
+public:
+    // The socket appears last, already listening.
+    Endpoint(std::string socket_path, std::span<nic::Nic* const> nics);
+    Endpoint(const Endpoint&) = delete;
+    Endpoint& operator=(const Endpoint&) = delete;
+    ~Endpoint();
+
+    int listener() const { return listener_.get(); }
+
+private:
+    void claim();
+    void publish(std::span<nic::Nic* const> nics);
+    void remove_files() const;
+
+    std::string socket_path_;
+    std::string folder_;
+    Descriptor lock_;  // On the folder. The kernel lets go of it however the daemon ends.
+    Descriptor listener_;
+};
+
+}  // namespace ronic::control

@@ -1,0 +1,145 @@
+#include "control/session.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "control/event_pipe.h"
+#include "control/shell.h"
+#include "nic/context.h"
+#include "nic/pipeline.h"
+
+namespace ronic::control {
+
+using namespace hostif;
+
+struct Session::Device {
+    Device(nic::Nic& on, std::unique_ptr<memory::AddressSpace> memory, uint64_t doorbell_offset)
+        : nic(on), space(std::move(memory)), context(nic, *space, async_events, doorbell_offset) {
+        nic.pipeline().watch(wake.get());
+    }
+    ~Device() { nic.pipeline().unwatch(wake.get()); }
+
+    nic::Nic& nic;
+    std::unique_ptr<memory::AddressSpace> space;
+    Descriptor wake = make_event_descriptor();
+    EventPipe async_events{EventPipe::Kind::kAsync};
+    nic::Context context;
+};
+
+namespace {
+
+// Runs the request if it is one of `Requests`.
+template <typename Request, typename... Others>
+Message execute_any(nic::Context& context, const Message& request) {
+    if (request.code == static_cast<uint32_t>(Request::kCommand)) {
+        return {.body = encode(context.execute(request.as<Request>()))};
+    }
+    if constexpr (sizeof...(Others) != 0) {
+        return execute_any<Others...>(context, request);
+    }
+    throw_error(EOPNOTSUPP, "unknown command");
+}
+
+// std::system_error appends the errno's text, which the receiver will append again.
+std::string cause_of(const std::system_error& error) {
+    const std::string text = error.what();
+    return text.substr(0, text.rfind(": " + error.code().message()));
+}
+
+}  // namespace
+
+Session::Session(const Socket& socket, const Services& services)
+    : socket_(socket), services_(services) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    checked(getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
+    pid_ = peer.pid;
+    process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+}
+
+Session::~Session() = default;
+
+void Session::run() {
+    while (wait_for_request()) {
+        std::optional<Message> request = socket_.receive();
+        if (!request) {
+            return;
+        }
+        const Message reply = answer(*request);
+        std::vector<int> descriptors;
+        descriptors.reserve(reply.descriptors.size());
+        for (const Descriptor& descriptor : reply.descriptors) {
+            descriptors.push_back(descriptor.get());
+        }
+        socket_.send(reply.code, reply.body, descriptors);
+    }
+}
+
+bool Session::wait_for_request() const {
+    std::array<pollfd, 2> watched = {{{socket_.fd(), POLLIN}, {process_.get(), POLLIN}}};
+    checked(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "poll");
+    return watched[1].revents == 0;
+}
+
+Message Session::answer(Message& request) {
+    try {
+        return dispatch(request);
+    } catch (const std::system_error& error) {
+        return {static_cast<uint32_t>(error.code().value()), cause_of(error)};
+    } catch (const std::bad_alloc&) {
+        return {ENOMEM, "the daemon is out of memory"};
+    }
+}
+
+Message Session::dispatch(Message& request) {
+    const auto command = static_cast<Command>(request.code);
+    if (command == Command::kShell) {
+        require(!request.body.empty(), EPROTO, "a shell request names no format");
+        const std::string_view line = std::string_view(request.body).substr(1);
+        return {.body = run_command(services_.nics, line, static_cast<Format>(request.body[0]))};
+    }
+    if (command == Command::kOpenContext) {
+        return open_context(request);
+    }
+    require(device_ != nullptr, EPROTO, "no context is open");
+    if (command == Command::kCreateChannel) {
+        return create_channel();
+    }
+    return execute_any<QueryDevice, MapArena, AllocPd, FreePd, RegisterMr, DeregisterMr,
+                       DestroyChannel, CreateCq, DestroyCq, CreateQp, ModifyQp, QueryQp, DestroyQp>(
+        device_->context, request);
+}
+
+Message Session::open_context(Message& request) {
+    require(request.body.size() == sizeof(OpenContext) &&
+                request.as<OpenContext>().version == kProtocolVersion,
+            EPROTO, "the library and the daemon are of different versions; restart the daemon");
+    const auto wanted = request.as<OpenContext>();
+    require(device_ == nullptr, EPROTO, "a context is open already");
+    require(wanted.device < services_.nics.size(), ENODEV, "the daemon has no such device");
+    request.descriptors.resize(2);
+    Process process{pid_, std::move(request.descriptors[0]), std::move(request.descriptors[1])};
+    nic::Nic& nic = *services_.nics[wanted.device];
+    device_ = std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
+                                       wanted.doorbell_offset);
+
+    const OpenContext::Reply opened{static_cast<uint8_t>(nic.config().direct_memory)};
+    Message reply{.body = encode(opened)};
+    reply.descriptors.emplace_back(checked(dup(device_->wake.get()), "dup"));
+    reply.descriptors.push_back(device_->async_events.open_for_program());
+    return reply;
+}
+
+Message Session::create_channel() {
+    const auto pipe = std::make_shared<EventPipe>(EventPipe::Kind::kCompletion);
+    Message reply;
+    reply.descriptors.push_back(pipe->open_for_program());
+    reply.body = encode(device_->context.add_channel(pipe));
+    return reply;
+}
+
+}  // namespace ronic::control

@@ -1,0 +1,46 @@
+// The channels between one NIC's stages.
+//
+//   doorbell -> scheduler --grants--> cache -> transport -> tx -> port
+//                   ^                   ^          |         |
+//                   |       port -> rx -+          |         +-> rx (loopback)
+//                   +------- reports, wakes -------+         +-> scheduler (credits)
+#pragma once
+
+#include "dataplane/channel.h"
+#include "sched/messages.h"
+#include "transport/outbox.h"
+#include "wire/frame.h"
+
+namespace ronic::nic {
+
+// A frame that rx has checked.
+struct Incoming {
+    dataplane::Packet packet;
+    wire::Frame frame;
+};
+
+struct Channels {
+    static constexpr size_t kDepth = 2 * dataplane::kBurst;
+
+    // Every grant, report and credit message stands for at least one credit, so a channel as deep
+    // as there are credits cannot fill.
+    explicit Channels(uint32_t credit_limit)
+        : grants(credit_limit),
+          cached_grants(credit_limit),
+          reports(credit_limit),
+          credits(credit_limit),
+          outgoing(credit_limit + transport::Outbox::kAckRoom) {}
+
+    dataplane::Channel<sched::Doorbell> doorbells{kDepth};
+    dataplane::Channel<sched::Grant> grants;
+    dataplane::Channel<sched::Grant> cached_grants;
+    dataplane::Channel<sched::Report> reports;
+    dataplane::Channel<sched::Wake> wakes{kDepth};
+    dataplane::Channel<uint32_t> credits;
+    dataplane::Channel<transport::Outgoing> outgoing;
+    dataplane::Channel<dataplane::Packet> loopback{kDepth};
+    dataplane::Channel<Incoming> incoming{kDepth};
+    dataplane::Channel<Incoming> cached_incoming{kDepth};
+};
+
+}  // namespace ronic::nic

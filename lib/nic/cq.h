@@ -1,0 +1,28 @@
+// A completion queue, on the control path.
+#pragma once
+
+#include "nic/inventory.h"
+#include "nic/nic.h"
+#include "transport/completion_queue.h"
+
+namespace ronic::nic {
+
+class Cq {
+public:
+    // `channel` may be null.
+    Cq(Nic& nic, const hostif::CqRing& ring, std::shared_ptr<transport::EventQueue> channel,
+       transport::EventQueue& async_events, uint64_t cookie)
+        : lease_(nic.inventory(), Resource::kCq),
+          channel_(std::move(channel)),
+          queue_(ring, {channel_.get(), cookie}, {&async_events, cookie}) {}
+
+    // It belongs to the transport's thread.
+    transport::CompletionQueue& queue() { return queue_; }
+
+private:
+    Inventory::Lease lease_;
+    std::shared_ptr<transport::EventQueue> channel_;
+    transport::CompletionQueue queue_;
+};
+
+}  // namespace ronic::nic

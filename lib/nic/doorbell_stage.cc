@@ -1,0 +1,137 @@
+#include "nic/doorbell_stage.h"
+
+#include "transport/verbs.h"
+
+namespace ronic::nic {
+namespace {
+
+constexpr size_t kMaxWatched = 16;
+constexpr Nanos kWatchFor = std::chrono::microseconds(100);
+
+}  // namespace
+
+DoorbellStage::DoorbellStage(Channels& channels) : doorbells_(channels.doorbells) {
+    watched_.reserve(kMaxWatched);
+}
+
+bool DoorbellStage::poll(Instant now) {
+    for (hostif::DoorbellPage* page : pages_) {
+        if (page->any_rung()) {
+            collect(*page);
+        }
+    }
+    review_watched(now);
+    bool worked = false;
+    while (!rung_.empty() && doorbells_.room() != 0) {
+        Queue& queue = rung_.pop_front();
+        watch(queue);
+        announce(queue, now);
+        worked = true;
+    }
+    doorbells_.publish();
+    return worked;
+}
+
+void DoorbellStage::collect(hostif::DoorbellPage& page) {
+    page.collect([&](uint32_t slot) {
+        Queue* queue = queues_.find(slot);
+        if (queue != nullptr && queue->page == &page) {
+            rung_.push_back(*queue);
+        }
+    });
+}
+
+void DoorbellStage::review_watched(Instant now) {
+    for (size_t position = watched_.size(); position-- != 0;) {
+        Queue& queue = *watched_[position];
+        if (queue.producer() != queue.seen) {
+            rung_.push_back(queue);
+        } else if (now - queue.last_post > kWatchFor) {
+            unwatch(position);
+        }
+    }
+}
+
+void DoorbellStage::watch(Queue& queue) {
+    if (!queue.watched && watched_.size() < kMaxWatched) {
+        queue.watched = true;
+        queue.ring.header().wants_doorbell.store(0, std::memory_order_relaxed);
+        watched_.push_back(&queue);
+    }
+}
+
+void DoorbellStage::unwatch(size_t position) {
+    Queue& queue = *watched_[position];
+    watched_[position] = watched_.back();
+    watched_.pop_back();
+    queue.watched = false;
+    queue.ring.header().wants_doorbell.store(1);
+    // A post may have slipped in before the program could see the flag.
+    if (queue.producer() != queue.seen) {
+        rung_.push_back(queue);
+    }
+}
+
+void DoorbellStage::announce(Queue& queue, Instant now) {
+    sched::Doorbell doorbell{queue.qp, queue.producer()};
+    const uint32_t fresh = std::min<uint32_t>(doorbell.producer - queue.seen, dataplane::kBurst);
+    // The WQEs are in the program's cache. Asking for all at once overlaps the misses.
+    for (uint32_t ahead = 1; ahead < fresh; ++ahead) {
+        __builtin_prefetch(queue.ring.slot(queue.seen + ahead));
+    }
+    if (fresh != 0) {
+        hostif::SendWork work;
+        work.load(queue.ring, queue.seen);
+        doorbell.head = transport::head_of(work);
+    }
+    queue.seen = doorbell.producer;
+    queue.last_post = now;
+    doorbells_.push(doorbell);
+}
+
+void DoorbellStage::before_sleep() {
+    while (!watched_.empty()) {
+        unwatch(watched_.size() - 1);
+    }
+    for (hostif::DoorbellPage* page : pages_) {
+        page->set_asleep(true);
+    }
+}
+
+void DoorbellStage::after_sleep() {
+    for (hostif::DoorbellPage* page : pages_) {
+        page->set_asleep(false);
+    }
+}
+
+void DoorbellStage::add_page(hostif::DoorbellPage& page) {
+    pages_.push_back(&page);
+}
+
+void DoorbellStage::remove_page(hostif::DoorbellPage& page) {
+    std::erase(pages_, &page);
+}
+
+void DoorbellStage::add_queue(sched::QpRef qp, const hostif::DoorbellPage& page,
+                              const hostif::WorkRing& ring, uint32_t producer) {
+    remove_queue(qp.number);
+    Queue& queue = queues_[hostif::qp_slot(qp.number)];
+    queue.qp = qp;
+    queue.page = &page;
+    queue.ring = ring;
+    queue.seen = producer;
+    ring.header().wants_doorbell.store(1);
+    if (queue.producer() != queue.seen) {
+        rung_.push_back(queue);
+    }
+}
+
+void DoorbellStage::remove_queue(uint32_t qp_number) {
+    Queue& queue = queues_[hostif::qp_slot(qp_number)];
+    std::erase(watched_, &queue);
+    queue.watched = false;
+    queue.page = nullptr;
+    queue.unlink();
+}
+
+}  // namespace ronic::nic

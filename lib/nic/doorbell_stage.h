@@ -1,0 +1,58 @@
+// Notices what programs post, and tells the scheduler.
+//
+// A queue that has just rung is watched for a while: the stage reads its producer index each round,
+// and the program is spared ringing. Other queues cost nothing until they ring.
+#pragma once
+
+#include <vector>
+
+#include "base/list.h"
+#include "base/slot_table.h"
+#include "hostif/doorbell.h"
+#include "hostif/rings.h"
+#include "nic/channels.h"
+
+namespace ronic::nic {
+
+class DoorbellStage final : public dataplane::Stage {
+public:
+    explicit DoorbellStage(Channels& channels);
+
+    bool poll(Instant now) override;
+    void before_sleep() override;
+    void after_sleep() override;
+
+    // For the control path, on this stage's thread.
+    void add_page(hostif::DoorbellPage& page);
+    void remove_page(hostif::DoorbellPage& page);
+    // Also replaces a queue, for its next generation.
+    void add_queue(sched::QpRef qp, const hostif::DoorbellPage& page, const hostif::WorkRing& ring,
+                   uint32_t producer);
+    void remove_queue(uint32_t qp_number);
+
+private:
+    struct Queue : ListNode<Queue> {
+        sched::QpRef qp;
+        const hostif::DoorbellPage* page = nullptr;  // The only one that may ring it.
+        hostif::WorkRing ring;
+        uint32_t seen = 0;
+        bool watched = false;
+        Instant last_post{};
+
+        uint32_t producer() const { return ring.header().producer.load(); }
+    };
+
+    void collect(hostif::DoorbellPage& page);
+    void review_watched(Instant now);
+    void watch(Queue& queue);
+    void unwatch(size_t position);
+    void announce(Queue& queue, Instant now);
+
+    dataplane::Channel<sched::Doorbell>& doorbells_;
+    std::vector<hostif::DoorbellPage*> pages_;
+    SlotTable<Queue> queues_;
+    List<Queue> rung_;
+    std::vector<Queue*> watched_;
+};
+
+}  // namespace ronic::nic

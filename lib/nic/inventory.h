@@ -1,0 +1,56 @@
+// The numbers that are unique on a NIC, whichever context holds them. Any thread may call it.
+#pragma once
+
+#include <array>
+#include <mutex>
+
+#include "base/counters.h"
+#include "base/random.h"
+#include "base/slot_table.h"
+
+namespace ronic::nic {
+
+enum class Resource : uint8_t { kContext, kPd, kMr, kCq, kQp };
+
+class Inventory {
+public:
+    // One slot of a resource, held for the life of this object.
+    class Lease {
+    public:
+        // Throws ENOMEM when the NIC has none left.
+        Lease(Inventory& inventory, Resource resource);
+        Lease(const Lease&) = delete;
+        Lease& operator=(const Lease&) = delete;
+        ~Lease();
+
+        uint32_t slot() const { return slot_; }
+        // It differs from one lease of the slot to the next, from a start that the seed picks.
+        uint32_t epoch() const { return epoch_; }
+
+    private:
+        Inventory& inventory_;
+        Resource resource_;
+        uint32_t slot_ = 0;
+        uint32_t epoch_ = 0;
+    };
+
+    explicit Inventory(uint64_t seed);
+
+    // How many of each are in use.
+    void add_gauges_to(CounterValues& values) const;
+
+private:
+    struct Stock {
+        const char* name;
+        SlotAllocator slots;
+        SlotTable<uint32_t> leases{};
+    };
+
+    Stock& stock(Resource resource) { return stocks_[static_cast<size_t>(resource)]; }
+
+    mutable std::mutex mutex_;
+    uint64_t seed_;
+    std::array<Stock, 5> stocks_;
+};
+
+}  // namespace ronic::nic

@@ -1,0 +1,71 @@
+#include "nic/mr.h"
+
+#include <cerrno>
+
+#include "nic/pipeline.h"
+
+namespace ronic::nic {
+namespace {
+
+constexpr uint32_t kKnownAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+                                  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+                                  IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB;
+
+// Flags from here up are hints that a device may ignore.
+constexpr uint32_t kOptionalAccess = ~(uint32_t{IBV_ACCESS_OPTIONAL_FIRST} - 1);
+
+void check_request(const hostif::RegisterMr& request) {
+    const uint32_t access = request.access & ~kOptionalAccess;
+    require((access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP, "there is no on-demand paging");
+    require((access & ~kKnownAccess) == 0, EINVAL, "unknown access flags");
+    const bool peer_writes = (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0;
+    require(!peer_writes || (access & IBV_ACCESS_LOCAL_WRITE) != 0, EINVAL,
+            "remote write and atomic access need local write access");
+    require(request.length <= hostif::kMaxMrBytes, EINVAL, "the region is larger than max_mr_size");
+    require(request.address <= ~request.length && request.iova <= ~request.length, EINVAL,
+            "the region wraps around");
+    require(request.extent_count <= hostif::kMaxDirectExtents, EINVAL, "too many extents");
+}
+
+memory::Region make_region(memory::AddressSpace& space, const hostif::RegisterMr& request) {
+    check_request(request);
+    memory::Region region{&space, request.address};
+    uint64_t covered = 0;
+    for (const auto& extent : std::span(request.extents).first(request.extent_count)) {
+        const uint64_t offset = extent.address - request.address;
+        require(offset >= covered && offset <= request.length &&
+                    extent.size <= request.length - offset &&
+                    (extent.address | extent.size) % kPageSize == 0,
+                EINVAL, "a direct extent is not whole pages of its region");
+        region.direct.push_back({offset, extent.size, space.map(extent.pool_offset, extent.size)});
+        covered = offset + extent.size;
+    }
+    return region;
+}
+
+}  // namespace
+
+Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+       const hostif::RegisterMr& request)
+    : nic_(nic),
+      pd_(std::move(pd)),
+      lease_(nic.inventory(), Resource::kMr),
+      region_(make_region(space, request)),
+      key_(memory::make_key(lease_.slot(), static_cast<uint8_t>(lease_.epoch()))) {
+    const bool zero_based = (request.access & IBV_ACCESS_ZERO_BASED) != 0;
+    const memory::KeyEntry entry{.key = key_,
+                                 .domain = pd_->domain(),
+                                 .access = request.access,
+                                 .iova = zero_based ? 0 : request.iova,
+                                 .length = request.length,
+                                 .start = {&region_, 0}};
+    nic_.pipeline().at_transport(
+        [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
+}
+
+Mr::~Mr() {
+    nic_.pipeline().at_transport(
+        [&](transport::Engine& engine) { engine.core().keys.erase(key_); });
+}
+
+}  // namespace ronic::nic

@@ -1,0 +1,96 @@
+#include "nic/nic.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "nic/inventory.h"
+#include "nic/pipeline.h"
+
+namespace ronic::nic {
+namespace {
+
+// Programs hard-code the indices at which Linux puts the first two addresses: 0 and 1 with
+// Soft-RoCE, 1 and 3 with mlx5, which lists each for RoCE v1 too.
+std::vector<wire::IpAddress> gid_table(const Config& config) {
+    std::optional<wire::IpAddress> link_local;
+    std::vector<wire::IpAddress> others;
+    for (const InterfaceAddress& each : config.addresses) {
+        if (each.address.is_link_local() && !link_local) {
+            link_local = each.address;
+        } else {
+            others.push_back(each.address);
+        }
+    }
+    const wire::IpAddress even = link_local.value_or(wire::IpAddress::link_local(config.mac));
+    const wire::IpAddress odd = others.empty() ? even : others.front();
+    std::vector<wire::IpAddress> gids = {even, odd, even, odd};
+    for (size_t index = 1; index < others.size() && gids.size() < hostif::kGidTableSize; ++index) {
+        gids.push_back(others[index]);
+    }
+    return gids;
+}
+
+// NICs that share a seed still get different QP numbers and keys.
+uint64_t seed_of(const Config& config) {
+    uint64_t seed = config.seed;
+    for (const uint8_t byte : config.mac.bytes) {
+        seed = Random(seed + byte).next();
+    }
+    return seed;
+}
+
+}  // namespace
+
+Nic::Nic(Config config, Surroundings surroundings)
+    : config_(std::move(config)),
+      surroundings_(std::move(surroundings)),
+      gids_(gid_table(config_)),
+      pipeline_(std::make_unique<Pipeline>(config_, gids_, surroundings_)),
+      inventory_(std::make_unique<Inventory>(seed_of(config_))) {}
+
+Nic::~Nic() = default;
+
+size_t Nic::packets_needed(const Config& config) {
+    const size_t outgoing = std::bit_ceil(config.scheduler.credits + transport::Outbox::kAckRoom);
+    const size_t other_channels = 3 * Channels::kDepth;
+    const size_t within_stages = 3 * dataplane::kBurst;
+    return outgoing + other_channels + within_stages;
+}
+
+dataplane::Stage& Nic::stage(StageRole role) const {
+    return *stages()[static_cast<size_t>(role)];
+}
+
+std::array<dataplane::Stage*, kStageCount> Nic::stages() const {
+    return pipeline_->stages();
+}
+
+CounterValues Nic::counters() const {
+    CounterValues values;
+    pipeline_->add_counters_to(values);
+    inventory_->add_gauges_to(values);
+    // InfiniBand's own data counters are in units of four bytes.
+    values["port_xmit_data"] = values["port_xmit_bytes"] / 4;
+    values["port_rcv_data"] = values["port_rcv_bytes"] / 4;
+    return values;
+}
+
+wire::Mac Nic::resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const {
+    if (std::ranges::find(gids_, destination) != gids_.end()) {
+        return config_.mac;
+    }
+    if (const auto listed = config_.neighbours.find(destination);
+        listed != config_.neighbours.end()) {
+        return listed->second;
+    }
+    if (!surroundings_.resolver) {
+        return destination.embedded_mac().value_or(wire::derived_mac(destination));
+    }
+    const std::optional<wire::Mac> mac = surroundings_.resolver(source, destination);
+    if (!mac) {
+        throw_error(ETIMEDOUT, "no neighbour answers for " + destination.to_string());
+    }
+    return *mac;
+}
+
+}  // namespace ronic::nic

@@ -1,0 +1,40 @@
+#include "nic/paths.h"
+
+#include <cerrno>
+
+#include "base/check.h"
+
+namespace ronic::nic {
+namespace {
+
+constexpr unsigned kEcnBits = 2;
+constexpr unsigned kDscpToPriority = 3;
+
+}  // namespace
+
+wire::Path make_path(const Nic& nic, const hostif::AddressVector& address) {
+    require(address.is_global != 0, EINVAL, "RoCE needs a global route: set is_global and a GID");
+    require(address.gid_index < nic.gids().size(), EINVAL, "no GID has that index");
+    wire::Path path{.source_mac = nic.config().mac,
+                    .source = nic.gids()[address.gid_index],
+                    .destination = {address.destination},
+                    .traffic_class = address.traffic_class,
+                    .flow_label = address.flow_label,
+                    .destination_port = nic.config().udp_port};
+    require(path.destination != wire::IpAddress{}, EINVAL, "the destination GID is empty");
+    require(path.source.is_v4() == path.destination.is_v4(), EINVAL,
+            "one GID is IPv4 and the other IPv6");
+    if (address.hop_limit != 0) {
+        path.hop_limit = address.hop_limit;
+    }
+    path.destination_mac = nic.resolve(path.source, path.destination);
+    return path;
+}
+
+uint8_t priority_of(const hostif::AddressVector& address) {
+    const unsigned dscp = address.traffic_class >> kEcnBits;
+    return static_cast<uint8_t>(dscp != 0 ? dscp >> kDscpToPriority
+                                          : address.service_level % kPriorities);
+}
+
+}  // namespace ronic::nic

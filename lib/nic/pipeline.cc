@@ -1,0 +1,78 @@
+#include "nic/pipeline.h"
+
+namespace ronic::nic {
+namespace {
+
+Log named_log(const std::string& name, const Log& log) {
+    return [name, log](std::string_view line) {
+        if (log) {
+            log(name + ": " + std::string(line));
+        }
+    };
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& addresses,
+                   const Surroundings& surroundings)
+    : executor_(surroundings.executor),
+      pool_(surroundings.pool),
+      channels_(config.scheduler.credits),
+      doorbell_(channels_),
+      scheduler_(config.scheduler, channels_),
+      rx_(config, addresses, surroundings.port, pool_, channels_),
+      cache_(config.cache, channels_),
+      transport_(config, named_log(config.name, surroundings.log), pool_, channels_),
+      tx_(config, surroundings.port, pool_, channels_) {
+    channels_.doorbells.connect(doorbell_, scheduler_);
+    channels_.grants.connect(scheduler_, cache_);
+    channels_.cached_grants.connect(cache_, transport_);
+    channels_.reports.connect(transport_, scheduler_);
+    channels_.wakes.connect(transport_, scheduler_);
+    channels_.outgoing.connect(transport_, tx_);
+    channels_.credits.connect(tx_, scheduler_);
+    channels_.loopback.connect(tx_, rx_);
+    channels_.incoming.connect(rx_, cache_);
+    channels_.cached_incoming.connect(cache_, transport_);
+}
+
+// Gives back the packets that were on their way.
+Pipeline::~Pipeline() {
+    for (dataplane::Stage* stage : stages()) {
+        stage->set_waker(nullptr);
+    }
+    const auto release = [&](const dataplane::Packet& packet) { pool_.release({&packet, 1}); };
+    const auto release_held = [&](const auto& item) { release(item.packet); };
+    channels_.outgoing.drain(channels_.outgoing.capacity(), release_held);
+    channels_.loopback.drain(Channels::kDepth, release);
+    channels_.incoming.drain(Channels::kDepth, release_held);
+    channels_.cached_incoming.drain(Channels::kDepth, release_held);
+}
+
+std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
+    return {&doorbell_, &scheduler_, &rx_, &cache_, &transport_, &tx_};
+}
+
+void Pipeline::add_counters_to(CounterValues& values) const {
+    rx_.counters().add_to(values);
+    cache_.counters().add_to(values);
+    transport_.engine().add_counters_to(values);
+    tx_.counters().add_to(values);
+}
+
+void Pipeline::at_doorbell(const std::function<void(DoorbellStage&)>& change) {
+    executor_.run_on(doorbell_, [&](Instant /*now*/) { change(doorbell_); });
+}
+
+void Pipeline::at_scheduler(const std::function<void(SchedulerStage&)>& change) {
+    executor_.run_on(scheduler_, [&](Instant /*now*/) { change(scheduler_); });
+}
+
+void Pipeline::at_transport(const std::function<void(transport::Engine&)>& change) {
+    executor_.run_on(transport_, [&](Instant now) {
+        transport_.engine().set_time(now);
+        change(transport_.engine());
+    });
+}
+
+}  // namespace ronic::nic

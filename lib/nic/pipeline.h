@@ -1,0 +1,45 @@
+// One NIC's stages, wired together, and the control path's way to each.
+#pragma once
+
+#include "nic/cache_stage.h"
+#include "nic/doorbell_stage.h"
+#include "nic/nic.h"
+#include "nic/rx_stage.h"
+#include "nic/scheduler_stage.h"
+#include "nic/transport_stage.h"
+#include "nic/tx_stage.h"
+
+namespace ronic::nic {
+
+class Pipeline {
+public:
+    Pipeline(const Config& config, const std::vector<wire::IpAddress>& addresses,
+             const Surroundings& surroundings);
+    ~Pipeline();
+
+    // In the order of StageRole.
+    std::array<dataplane::Stage*, kStageCount> stages();
+    void add_counters_to(CounterValues& values) const;
+
+    // Each runs `change` on the stage's own thread, and waits for it.
+    void at_doorbell(const std::function<void(DoorbellStage&)>& change);
+    void at_scheduler(const std::function<void(SchedulerStage&)>& change);
+    void at_transport(const std::function<void(transport::Engine&)>& change);
+
+    // A descriptor by which a program wakes the doorbell stage.
+    void watch(int fd) { executor_.watch(doorbell_, fd); }
+    void unwatch(int fd) { executor_.unwatch(doorbell_, fd); }
+
+private:
+    dataplane::Executor& executor_;
+    dataplane::PacketPool& pool_;
+    Channels channels_;
+    DoorbellStage doorbell_;
+    SchedulerStage scheduler_;
+    RxStage rx_;
+    CacheStage cache_;
+    TransportStage transport_;
+    TxStage tx_;
+};
+
+}  // namespace ronic::nic

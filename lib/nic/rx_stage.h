@@ -1,0 +1,51 @@
+// Parses and checks arriving frames, and passes on those that are for this NIC.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "base/counters.h"
+#include "dataplane/port.h"
+#include "nic/channels.h"
+#include "nic/config.h"
+
+namespace ronic::nic {
+
+struct RxCounters : CounterGroup {
+    Counter packets{*this, "port_rcv_packets"};
+    Counter bytes{*this, "port_rcv_bytes"};
+    Counter icrc_errors{*this, "icrc_errors"};
+    Counter not_roce{*this, "drop_not_roce"};
+    Counter malformed{*this, "drop_malformed"};
+    Counter not_ours{*this, "drop_other_destination"};
+    Counter bad_pkey{*this, "drop_bad_pkey"};
+};
+
+class RxStage final : public dataplane::Stage {
+public:
+    RxStage(const Config& config, std::vector<wire::IpAddress> addresses, dataplane::Port& port,
+            dataplane::PacketPool& pool, Channels& channels);
+
+    bool poll(Instant now) override;
+    Instant next_deadline() const override;
+
+    const RxCounters& counters() const { return counters_; }
+
+private:
+    size_t receive_from_port(Instant now);
+    size_t room() const { return std::min(channels_.incoming.room(), dataplane::kBurst); }
+    void steer(const dataplane::Packet& packet);
+    Counter* reason_to_drop(const dataplane::Packet& packet, wire::Frame& frame);
+
+    wire::Mac mac_;
+    uint16_t udp_port_;
+    std::vector<wire::IpAddress> addresses_;
+    dataplane::Port& port_;
+    dataplane::PacketPool& pool_;
+    Channels& channels_;
+    std::array<dataplane::Packet, dataplane::kBurst> burst_;
+    bool loopback_first_ = false;
+    RxCounters counters_;
+};
+
+}  // namespace ronic::nic

@@ -1,0 +1,34 @@
+// Feeds the arbiter its messages, and sends its grants on.
+#pragma once
+
+#include "base/slot_table.h"
+#include "hostif/device_limits.h"
+#include "nic/channels.h"
+#include "sched/arbiter.h"
+
+namespace ronic::nic {
+
+class SchedulerStage final : public dataplane::Stage {
+public:
+    SchedulerStage(const sched::Config& config, Channels& channels)
+        : channels_(channels), arbiter_(config) {}
+
+    bool poll(Instant now) override;
+    Instant next_deadline() const override { return arbiter_.next_deadline(); }
+
+    // For the control path, on this stage's thread.
+    void add_flow(sched::QpRef qp, uint32_t producer) { arbiter_.restart(flow(qp), qp, producer); }
+    void remove_flow(sched::QpRef qp) { arbiter_.restart(flow(qp), {}, 0); }
+    void set_path(sched::QpRef qp, uint8_t priority, uint32_t mtu) {
+        arbiter_.set_path(flow(qp), priority, mtu);
+    }
+
+private:
+    sched::Flow& flow(sched::QpRef qp) { return flows_[hostif::qp_slot(qp.number)]; }
+
+    Channels& channels_;
+    sched::Arbiter arbiter_;
+    SlotTable<sched::Flow> flows_;
+};
+
+}  // namespace ronic::nic

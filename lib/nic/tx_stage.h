@@ -1,0 +1,60 @@
+// Seals frames with their ICRC, paces them onto the link, and returns their credits.
+// Frames leave in the order in which they were granted, so the arbiter's choices are the link's.
+#pragma once
+
+#include <array>
+
+#include "base/counters.h"
+#include "base/pacer.h"
+#include "dataplane/port.h"
+#include "nic/channels.h"
+#include "nic/config.h"
+
+namespace ronic::nic {
+
+struct TxCounters : CounterGroup {
+    Counter packets{*this, "port_xmit_packets"};
+    Counter bytes{*this, "port_xmit_bytes"};
+    Counter discards{*this, "port_xmit_discards"};
+    Counter looped{*this, "loopback_packets"};
+};
+
+class TxStage final : public dataplane::Stage {
+public:
+    TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
+            Channels& channels);
+    ~TxStage() override;
+
+    bool poll(Instant now) override;
+    Instant next_deadline() const override { return deadline_; }
+
+    const TxCounters& counters() const { return counters_; }
+
+private:
+    bool fill_burst(Instant now);
+    bool loop_back(const transport::Outgoing& item);
+    bool pace(const dataplane::Packet& packet, Instant now);
+    bool send_burst(Instant now);
+    void on_refused(Instant now);
+    void retire(size_t count);
+
+    wire::Mac mac_;
+    dataplane::Port& port_;
+    dataplane::PacketPool& pool_;
+    Channels& channels_;
+    Pacer pacer_;
+    bool held_by_pacer_ = false;
+
+    // Sealed frames, of which those from first_ on wait for the port.
+    std::array<dataplane::Packet, dataplane::kBurst> burst_;
+    std::array<bool, dataplane::kBurst> holds_credit_{};
+    size_t first_ = 0;
+    size_t end_ = 0;
+
+    uint32_t credits_ = 0;
+    Instant refused_since_ = kNever;
+    Instant deadline_ = kNever;
+    TxCounters counters_;
+};
+
+}  // namespace ronic::nic

@@ -1,0 +1,147 @@
+#include "runtime/lcore.h"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include <array>
+
+#include "base/check.h"
+
+namespace ronic::runtime {
+namespace {
+
+// A deadline nearer than this is met by polling, since waking takes about as long.
+constexpr Nanos kShortestSleep = std::chrono::microseconds(10);
+
+Instant clock_now() {
+    return std::chrono::steady_clock::now();
+}
+
+}  // namespace
+
+Lcore::Lcore(const IdleConfig& idle)
+    : idle_(idle),
+      epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")),
+      wake_event_(make_event_descriptor()),
+      timer_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "timerfd_create")) {
+    watch(wake_event_.get());
+    watch(timer_.get());
+}
+
+void Lcore::run() {
+    while (!stopping_.load(std::memory_order_relaxed)) {
+        const Instant now = clock_now();
+        if (poll_once(now)) {
+            idle_.on_work(now);
+        } else if (idle_.on_idle(now)) {
+            sleep();
+        }
+    }
+}
+
+bool Lcore::poll_once(Instant now) {
+    bool worked = false;
+    if (Call* waiting = call_.load(std::memory_order_acquire)) {
+        answer(*waiting, now);
+        worked = true;
+    }
+    for (dataplane::Stage* stage : stages_) {
+        worked |= stage->poll(now);
+    }
+    return worked;
+}
+
+// Whoever makes work first stores it and then reads a flag; we set the flags and then look for
+// work once more. So either they wake us or we see it.
+void Lcore::sleep() {
+    asleep_.store(true, std::memory_order_relaxed);
+    for (dataplane::Stage* stage : stages_) {
+        stage->before_sleep();
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    const Instant now = clock_now();
+    if (poll_once(now)) {
+        idle_.on_work(now);
+    } else if (!stopping_) {
+        Instant deadline = kNever;
+        for (const dataplane::Stage* stage : stages_) {
+            deadline = std::min(deadline, stage->next_deadline());
+        }
+        if (deadline > now + kShortestSleep) {
+            wait_until(deadline);
+        }
+    }
+    asleep_.store(false, std::memory_order_relaxed);
+    for (dataplane::Stage* stage : stages_) {
+        stage->after_sleep();
+    }
+}
+
+// The timer is left alone when it would ring early anyway, which costs one needless wake-up and
+// saves a system call on most sleeps.
+void Lcore::wait_until(Instant deadline) {
+    if (deadline < timer_set_for_) {
+        const auto seconds = std::chrono::floor<std::chrono::seconds>(deadline);
+        const itimerspec when{
+            .it_value = {seconds.time_since_epoch().count(), (deadline - seconds).count()}};
+        checked(timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr), "timerfd");
+        timer_set_for_ = deadline;
+    }
+    std::array<epoll_event, 16> events;
+    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
+    for (int index = 0; index < count; ++index) {
+        if (events[static_cast<size_t>(index)].data.fd == timer_.get()) {
+            timer_set_for_ = kNever;
+        }
+    }
+}
+
+void Lcore::wake() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (asleep_.load(std::memory_order_relaxed) && asleep_.exchange(false)) {
+        signal_event(wake_event_.get());
+    }
+}
+
+void Lcore::stop() {
+    stopping_ = true;
+    wake();
+}
+
+void Lcore::call(const std::function<void(Instant now)>& change) {
+    const std::scoped_lock lock(one_caller_);
+    Call request{change};
+    call_.store(&request, std::memory_order_release);
+    wake();
+    {
+        std::unique_lock waiting(answer_mutex_);
+        answered_.wait(waiting, [&] { return call_.load() == nullptr; });
+    }
+    if (request.failure) {
+        std::rethrow_exception(request.failure);
+    }
+}
+
+void Lcore::answer(Call& call, Instant now) {
+    try {
+        call.change(now);
+    } catch (...) {
+        call.failure = std::current_exception();
+    }
+    {
+        const std::scoped_lock lock(answer_mutex_);
+        call_.store(nullptr);
+    }
+    answered_.notify_one();
+}
+
+void Lcore::watch(int fd) {
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.fd = fd}};
+    checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
+}
+
+void Lcore::unwatch(int fd) {
+    epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
+}
+
+}  // namespace ronic::runtime
