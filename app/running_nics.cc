@@ -4,8 +4,8 @@ namespace ronic::app {
 namespace {
 
 // In the order of nic::StageRole.
-constexpr std::array<std::string_view, nic::kStageCount> kRoles = {"doorbell", "scheduler", "rx",
-                                                                   "cache",    "transport", "tx"};
+constexpr std::array<std::string_view, nic::kStageCount> kRoles = {
+    "doorbell", "scheduler", "rx", "agents", "cache", "transport", "tx"};
 
 size_t lcores_needed(const config::Settings& settings) {
     return runtime::Placement::lcores_needed(settings.runtime, kRoles.size());

@@ -41,6 +41,24 @@ enum class Command : uint32_t {
     kModifyQp,
     kQueryQp,
     kDestroyQp,
+    kOpenQp,
+    kResizeCq,
+    kAllocMw,
+    kFreeMw,
+    kCreateAh,
+    kDestroyAh,
+    kCreateSrq,
+    kResizeSrq,
+    kArmSrq,
+    kQuerySrq,
+    kDestroySrq,
+    kOpenXrcd,
+    kCloseXrcd,
+    kAttachMulticast,
+    kDetachMulticast,
+
+    // Those of the connection manager are numbered from here.
+    kFirstCmCommand = 0x100,
 };
 
 struct Done {};
@@ -134,6 +152,23 @@ struct RegisterMr {
 // Once it is answered, the daemon no longer touches the memory.
 using DeregisterMr = HandleCommand<Command::kDeregisterMr>;
 
+// A window is bound by a WQE, and an MR that has one bound cannot be deregistered.
+struct AllocMw {
+    static constexpr Command kCommand = Command::kAllocMw;
+    using Reply = RegisterMr::Reply;
+    Handle pd = 0;
+    uint32_t type = 0;  // ibv_mw_type
+};
+using FreeMw = HandleCommand<Command::kFreeMw>;
+
+// An XRC domain. The request may carry a file, whose inode names the domain among processes.
+struct OpenXrcd {
+    static constexpr Command kCommand = Command::kOpenXrcd;
+    using Reply = Created;
+    int32_t flags = 0;  // O_CREAT and O_EXCL.
+};
+using CloseXrcd = HandleCommand<Command::kCloseXrcd>;
+
 // The reply carries the pipe of ib_uverbs_comp_event_desc records.
 struct CreateChannel {
     static constexpr Command kCommand = Command::kCreateChannel;
@@ -149,7 +184,56 @@ struct CreateCq {
     Handle channel = 0;   // Or zero.
     RingPlace ring;
 };
+
+// The daemon copies the entries that have not been polled to the same indices of the new ring, with
+// the request for a notification. Nobody may poll meanwhile. EINVAL if they do not fit.
+struct ResizeCq {
+    static constexpr Command kCommand = Command::kResizeCq;
+    using Reply = Done;
+    Handle handle = 0;
+    uint32_t depth = 0;
+    RingPlace ring;
+};
 using DestroyCq = HandleCommand<Command::kDestroyCq, EventsRead>;
+
+// A shared receive queue, shaped by WorkRingShape::for_receives. It never asks for a doorbell.
+struct CreateSrq {
+    static constexpr Command kCommand = Command::kCreateSrq;
+    struct Reply {
+        Handle handle = 0;
+        uint32_t number = 0;
+    };
+    uint64_t cookie = 0;
+    Handle pd = 0;
+    Handle xrcd = 0;  // With `cq`, for an XRC SRQ; otherwise both are zero.
+    Handle cq = 0;
+    uint32_t depth = 0;
+    uint32_t sges = 0;
+    RingPlace ring;
+};
+
+// As ResizeCq, for the WQEs that have not been consumed. Nobody may post meanwhile.
+struct ResizeSrq {
+    static constexpr Command kCommand = Command::kResizeSrq;
+    using Reply = Done;
+    Handle handle = 0;
+    uint32_t depth = 0;
+    RingPlace ring;
+};
+
+// Asks for one IBV_EVENT_SRQ_LIMIT_REACHED when fewer than `limit` WQEs are left.
+struct ArmSrq {
+    static constexpr Command kCommand = Command::kArmSrq;
+    using Reply = Done;
+    Handle handle = 0;
+    uint32_t limit = 0;
+};
+
+struct SrqState {
+    uint32_t limit = 0;
+};
+using QuerySrq = HandleCommand<Command::kQuerySrq, SrqState>;
+using DestroySrq = HandleCommand<Command::kDestroySrq, EventsRead>;
 
 // What the program asked for. Both sides derive the rings' shapes from it.
 struct QpCapacity {
@@ -165,6 +249,8 @@ struct QpCapacity {
     }
 };
 
+// RC, UC, UD, XRC_SEND or XRC_RECV. A QP with an SRQ has no receive ring. XRC_SEND has neither that
+// nor a receive CQ. XRC_RECV has only its `xrcd`, and lives until the last handle to it has gone.
 struct CreateQp {
     static constexpr Command kCommand = Command::kCreateQp;
     struct Reply {
@@ -177,9 +263,20 @@ struct CreateQp {
     Handle pd = 0;
     Handle send_cq = 0;
     Handle receive_cq = 0;
+    Handle srq = 0;
+    Handle xrcd = 0;
     QpCapacity capacity;
     RingPlace send_ring;
     RingPlace receive_ring;
+};
+
+// Another handle to an XRC_RECV QP of the domain.
+struct OpenQp {
+    static constexpr Command kCommand = Command::kOpenQp;
+    using Reply = CreateQp::Reply;
+    uint64_t cookie = 0;
+    Handle xrcd = 0;
+    uint32_t number = 0;
 };
 
 struct AddressVector {
@@ -192,6 +289,25 @@ struct AddressVector {
     uint8_t is_global = 0;
     uint8_t port = 0;
 };
+
+// The handle is what a UD WQE names, so it must be the ibv_ah's too.
+struct CreateAh {
+    static constexpr Command kCommand = Command::kCreateAh;
+    using Reply = Created;
+    Handle pd = 0;
+    AddressVector address;
+};
+using DestroyAh = HandleCommand<Command::kDestroyAh>;
+
+template <Command kWhich>
+struct MulticastCommand {
+    static constexpr Command kCommand = kWhich;
+    using Reply = Done;
+    Handle qp = 0;
+    Gid group{};
+};
+using AttachMulticast = MulticastCommand<Command::kAttachMulticast>;
+using DetachMulticast = MulticastCommand<Command::kDetachMulticast>;
 
 // The fields of ibv_qp_attr that mean something on RoCE.
 struct QpAttributes {
@@ -211,6 +327,10 @@ struct QpAttributes {
     uint8_t timeout = 0;
     uint8_t retry_count = 0;
     uint8_t rnr_retry = 0;
+    uint8_t notify_drained = 0;  // en_sqd_async_notify
+    uint8_t draining = 0;        // sq_draining
+    uint32_t qkey = 0;
+    uint32_t rate_limit_kbps = 0;  // With IBV_QP_RATE_LIMIT; zero is no limit.
 };
 
 // Going to RESET discards what is posted; the rings' indices carry on from where they are.

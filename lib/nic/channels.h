@@ -4,6 +4,8 @@
 //                   ^                   ^          |         |
 //                   |       port -> rx -+          |         +-> rx (loopback)
 //                   +------- reports, wakes -------+         +-> scheduler (credits)
+//
+//   rx -> agents -> tx
 #pragma once
 
 #include "dataplane/channel.h"
@@ -21,6 +23,7 @@ struct Incoming {
 
 struct Channels {
     static constexpr size_t kDepth = 2 * dataplane::kBurst;
+    static constexpr size_t kAgentDepth = 256;
 
     // Every grant, report and credit message stands for at least one credit, so a channel as deep
     // as there are credits cannot fill.
@@ -39,6 +42,8 @@ struct Channels {
     dataplane::Channel<uint32_t> credits;
     dataplane::Channel<transport::Outgoing> outgoing;
     dataplane::Channel<dataplane::Packet> loopback{kDepth};
+    dataplane::Channel<dataplane::Packet> to_agents{kAgentDepth};
+    dataplane::Channel<dataplane::Packet> from_agents{kAgentDepth};
     dataplane::Channel<Incoming> incoming{kDepth};
     dataplane::Channel<Incoming> cached_incoming{kDepth};
 };

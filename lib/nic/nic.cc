@@ -52,7 +52,7 @@ Nic::~Nic() = default;
 
 size_t Nic::packets_needed(const Config& config) {
     const size_t outgoing = std::bit_ceil(config.scheduler.credits + transport::Outbox::kAckRoom);
-    const size_t other_channels = 3 * Channels::kDepth;
+    const size_t other_channels = (3 * Channels::kDepth) + (2 * Channels::kAgentDepth);
     const size_t within_stages = 3 * dataplane::kBurst;
     return outgoing + other_channels + within_stages;
 }
@@ -78,6 +78,9 @@ CounterValues Nic::counters() const {
 wire::Mac Nic::resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const {
     if (std::ranges::find(gids_, destination) != gids_.end()) {
         return config_.mac;
+    }
+    if (destination.is_multicast()) {
+        return wire::multicast_mac(destination);
     }
     if (const auto listed = config_.neighbours.find(destination);
         listed != config_.neighbours.end()) {

@@ -31,8 +31,8 @@ struct Surroundings {
 };
 
 // In the order in which one lcore polls them best.
-enum class StageRole : uint8_t { kDoorbell, kScheduler, kRx, kCache, kTransport, kTx };
-inline constexpr size_t kStageCount = 6;
+enum class StageRole : uint8_t { kDoorbell, kScheduler, kRx, kAgents, kCache, kTransport, kTx };
+inline constexpr size_t kStageCount = 7;
 
 // The executor must be running the stages while any Context exists, and have stopped before the
 // NIC is destroyed.

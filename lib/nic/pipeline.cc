@@ -21,6 +21,7 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
       doorbell_(channels_),
       scheduler_(config.scheduler, channels_),
       rx_(config, addresses, surroundings.port, pool_, channels_),
+      agents_(config.udp_port, pool_, channels_),
       cache_(config.cache, channels_),
       transport_(config, named_log(config.name, surroundings.log), pool_, channels_),
       tx_(config, surroundings.port, pool_, channels_) {
@@ -32,6 +33,8 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
     channels_.outgoing.connect(transport_, tx_);
     channels_.credits.connect(tx_, scheduler_);
     channels_.loopback.connect(tx_, rx_);
+    channels_.to_agents.connect(rx_, agents_);
+    channels_.from_agents.connect(agents_, tx_);
     channels_.incoming.connect(rx_, cache_);
     channels_.cached_incoming.connect(cache_, transport_);
 }
@@ -45,16 +48,19 @@ Pipeline::~Pipeline() {
     const auto release_held = [&](const auto& item) { release(item.packet); };
     channels_.outgoing.drain(channels_.outgoing.capacity(), release_held);
     channels_.loopback.drain(Channels::kDepth, release);
+    channels_.to_agents.drain(Channels::kAgentDepth, release);
+    channels_.from_agents.drain(Channels::kAgentDepth, release);
     channels_.incoming.drain(Channels::kDepth, release_held);
     channels_.cached_incoming.drain(Channels::kDepth, release_held);
 }
 
 std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
-    return {&doorbell_, &scheduler_, &rx_, &cache_, &transport_, &tx_};
+    return {&doorbell_, &scheduler_, &rx_, &agents_, &cache_, &transport_, &tx_};
 }
 
 void Pipeline::add_counters_to(CounterValues& values) const {
     rx_.counters().add_to(values);
+    agents_.counters().add_to(values);
     cache_.counters().add_to(values);
     transport_.engine().add_counters_to(values);
     tx_.counters().add_to(values);
@@ -72,6 +78,13 @@ void Pipeline::at_transport(const std::function<void(transport::Engine&)>& chang
     executor_.run_on(transport_, [&](Instant now) {
         transport_.engine().set_time(now);
         change(transport_.engine());
+    });
+}
+
+void Pipeline::at_agents(const std::function<void(Instant now)>& change) {
+    executor_.run_on(agents_, [&](Instant now) {
+        change(now);
+        agents_.review_deadlines();
     });
 }
 

@@ -1,6 +1,7 @@
 // One NIC's stages, wired together, and the control path's way to each.
 #pragma once
 
+#include "nic/agent_stage.h"
 #include "nic/cache_stage.h"
 #include "nic/doorbell_stage.h"
 #include "nic/nic.h"
@@ -25,6 +26,10 @@ public:
     void at_doorbell(const std::function<void(DoorbellStage&)>& change);
     void at_scheduler(const std::function<void(SchedulerStage&)>& change);
     void at_transport(const std::function<void(transport::Engine&)>& change);
+    void at_agents(const std::function<void(Instant now)>& change);
+
+    // To be used on the agents' thread, or before it runs.
+    AgentStage& agents() { return agents_; }
 
     // A descriptor by which a program wakes the doorbell stage.
     void watch(int fd) { executor_.watch(doorbell_, fd); }
@@ -37,6 +42,7 @@ private:
     DoorbellStage doorbell_;
     SchedulerStage scheduler_;
     RxStage rx_;
+    AgentStage agents_;
     CacheStage cache_;
     TransportStage transport_;
     TxStage tx_;

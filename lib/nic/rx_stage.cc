@@ -32,6 +32,7 @@ bool RxStage::poll(Instant now) {
     }
     loopback_first_ = !loopback_first_;
     channels_.incoming.publish();
+    channels_.to_agents.publish();
     return true;
 }
 
@@ -52,21 +53,35 @@ size_t RxStage::receive_from_port(Instant now) {
 
 void RxStage::steer(const dataplane::Packet& packet) {
     Incoming item{packet};
-    if (Counter* reason = reason_to_drop(packet, item.frame)) {
-        reason->add();
-        pool_.release({&packet, 1});
+    const wire::ParseResult result = item.frame.parse(packet.bytes(), udp_port_);
+    const bool roce = result != wire::ParseResult::kNotRoce;
+    if (Counter* reason = roce ? reason_to_drop(item.frame, result) : nullptr) {
+        drop(packet, *reason);
+    } else if (!roce || item.frame.destination_qp() == wire::kManagementQp) {
+        to_agents(packet);
     } else {
         channels_.incoming.push(item);
     }
 }
 
-// An unknown opcode goes on, because the QP owes its sender a NAK.
-Counter* RxStage::reason_to_drop(const dataplane::Packet& packet, wire::Frame& frame) {
-    const wire::ParseResult result = frame.parse(packet.bytes(), udp_port_);
-    if (result == wire::ParseResult::kNotRoce) {
-        return &counters_.not_roce;
+// Other traffic must not hold up RoCE, so this channel drops instead of pushing back.
+void RxStage::to_agents(const dataplane::Packet& packet) {
+    if (channels_.to_agents.room() == 0) {
+        drop(packet, counters_.agents_busy);
+    } else {
+        channels_.to_agents.push(packet);
     }
-    if (frame.destination_mac() != mac_) {
+}
+
+void RxStage::drop(const dataplane::Packet& packet, Counter& reason) {
+    reason.add();
+    pool_.release({&packet, 1});
+}
+
+// An unknown opcode goes on, because the QP owes its sender a NAK. So does all multicast, because
+// the transport knows the groups.
+Counter* RxStage::reason_to_drop(const wire::Frame& frame, wire::ParseResult result) {
+    if (frame.destination_mac() != mac_ && !frame.destination_mac().is_multicast()) {
         return &counters_.not_ours;
     }
     if (result == wire::ParseResult::kMalformed) {
@@ -75,7 +90,10 @@ Counter* RxStage::reason_to_drop(const dataplane::Packet& packet, wire::Frame& f
     if (!frame.icrc_matches()) {
         return &counters_.icrc_errors;
     }
-    if (std::ranges::find(addresses_, frame.destination()) == addresses_.end()) {
+    const wire::IpAddress destination = frame.destination();
+    if (frame.destination_qp() == wire::kMulticastQp
+            ? !destination.is_multicast()
+            : std::ranges::find(addresses_, destination) == addresses_.end()) {
         return &counters_.not_ours;
     }
     if ((frame.pkey() & kPartitionBits) != kPartitionBits) {

@@ -15,7 +15,7 @@ struct RxCounters : CounterGroup {
     Counter packets{*this, "port_rcv_packets"};
     Counter bytes{*this, "port_rcv_bytes"};
     Counter icrc_errors{*this, "icrc_errors"};
-    Counter not_roce{*this, "drop_not_roce"};
+    Counter agents_busy{*this, "drop_agent_rx_full"};
     Counter malformed{*this, "drop_malformed"};
     Counter not_ours{*this, "drop_other_destination"};
     Counter bad_pkey{*this, "drop_bad_pkey"};
@@ -35,7 +35,9 @@ private:
     size_t receive_from_port(Instant now);
     size_t room() const { return std::min(channels_.incoming.room(), dataplane::kBurst); }
     void steer(const dataplane::Packet& packet);
-    Counter* reason_to_drop(const dataplane::Packet& packet, wire::Frame& frame);
+    void to_agents(const dataplane::Packet& packet);
+    void drop(const dataplane::Packet& packet, Counter& reason);
+    Counter* reason_to_drop(const wire::Frame& frame, wire::ParseResult result);
 
     wire::Mac mac_;
     uint16_t udp_port_;

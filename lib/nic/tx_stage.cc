@@ -39,43 +39,70 @@ bool TxStage::poll(Instant now) {
 }
 
 bool TxStage::fill_burst(Instant now) {
-    const size_t limit = std::min(channels_.outgoing.waiting(), burst_.size());
-    if (limit == 0) {
+    const size_t agent_frames = channels_.from_agents.waiting();
+    const size_t data_frames = channels_.outgoing.waiting();
+    if (agent_frames + data_frames == 0) {
         held_by_pacer_ = false;
         return false;
     }
     first_ = 0;
     end_ = 0;
-    size_t taken = 0;
-    for (; taken < limit; ++taken) {
-        const transport::Outgoing& item = channels_.outgoing[taken];
-        if (wire::load_raw<wire::Mac>(item.packet.data) == mac_) {
-            if (!loop_back(item)) {
-                break;
-            }
-            continue;
-        }
-        if (!pace(item.packet, now)) {
-            break;
-        }
-        wire::seal(item.packet.bytes());
-        burst_[end_] = item.packet;
-        holds_credit_[end_++] = item.holds_credit;
+    size_t from_agents = 0;
+    while (from_agents < agent_frames && accept({channels_.from_agents[from_agents]}, true, now)) {
+        ++from_agents;
+    }
+    size_t from_transport = 0;
+    while (from_transport < data_frames && accept(channels_.outgoing[from_transport], false, now)) {
+        ++from_transport;
     }
     channels_.loopback.publish();
-    channels_.outgoing.pop(taken);
-    return taken != 0;
+    channels_.from_agents.pop(from_agents);
+    channels_.outgoing.pop(from_transport);
+    return from_agents + from_transport != 0;
 }
 
-bool TxStage::loop_back(const transport::Outgoing& item) {
-    if (channels_.loopback.room() == 0) {
+// Takes a frame into the burst or the loopback channel, unless it has to wait.
+bool TxStage::accept(const transport::Outgoing& item, bool sealed, Instant now) {
+    const auto destination = wire::load_raw<wire::Mac>(item.packet.data);
+    const bool local = destination == mac_;
+    // A group may have members here too. Agents do not listen to their own broadcasts.
+    const bool shared = destination.is_multicast() && !sealed;
+    if ((local || shared) && channels_.loopback.room() == 0) {
         return false;
     }
-    wire::seal(item.packet.bytes());
-    channels_.loopback.push(item.packet);
-    counters_.looped.add();
-    credits_ += item.holds_credit ? 1 : 0;
+    if (!local && (end_ == burst_.size() || !pace(item.packet, now))) {
+        return false;
+    }
+    if (!sealed) {
+        wire::seal(item.packet.bytes());
+    }
+    if (local) {
+        loop_back(item.packet);
+        credits_ += item.holds_credit ? 1 : 0;
+        return true;
+    }
+    if (shared) {
+        loop_back_copy(item.packet);
+    }
+    burst_[end_] = item.packet;
+    holds_credit_[end_++] = item.holds_credit;
     return true;
+}
+
+void TxStage::loop_back(const dataplane::Packet& packet) {
+    channels_.loopback.push(packet);
+    counters_.looped.add();
+}
+
+void TxStage::loop_back_copy(const dataplane::Packet& packet) {
+    dataplane::Packet copy;
+    if (!pool_.take({&copy, 1})) {
+        counters_.discards.add();
+        return;
+    }
+    copy.size = packet.size;
+    std::memcpy(copy.data, packet.data, packet.size);
+    loop_back(copy);
 }
 
 // Returns whether the packet may start now, and if so books its time on the link.

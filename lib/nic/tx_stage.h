@@ -32,7 +32,9 @@ public:
 
 private:
     bool fill_burst(Instant now);
-    bool loop_back(const transport::Outgoing& item);
+    bool accept(const transport::Outgoing& item, bool sealed, Instant now);
+    void loop_back(const dataplane::Packet& packet);
+    void loop_back_copy(const dataplane::Packet& packet);
     bool pace(const dataplane::Packet& packet, Instant now);
     bool send_burst(Instant now);
     void on_refused(Instant now);

@@ -49,4 +49,7 @@ struct IpAddress {
 // MACs find each other without asking.
 Mac derived_mac(const IpAddress& address);
 
+// The MAC of a multicast group (RFC 1112, RFC 2464).
+Mac multicast_mac(const IpAddress& group);
+
 }  // namespace ronic::wire

@@ -9,6 +9,8 @@
 namespace ronic::wire {
 
 inline constexpr uint16_t kDefaultPkey = 0xffff;
+inline constexpr uint32_t kManagementQp = 1;
+inline constexpr uint32_t kMulticastQp = 0xffffff;
 
 struct Bth {
     uint8_t opcode = 0;
