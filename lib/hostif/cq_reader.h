@@ -11,6 +11,12 @@ class CqReader {
 public:
     explicit CqReader(const CqRing& ring) : ring_(ring) {}
 
+    // After ResizeCq.
+    void move_to(const CqRing& ring) {
+        ring_ = ring;
+        ring_.header().consumer.store(next_, std::memory_order_release);
+    }
+
     // The oldest completion, which stays valid until pop(), or null.
     const Completion* peek() const {
         const Cqe& entry = ring_.entry(next_);

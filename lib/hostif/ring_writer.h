@@ -9,7 +9,17 @@ namespace ronic::hostif {
 class RingWriter {
 public:
     RingWriter(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
-        : ring_(ring), doorbell_(doorbell), qp_number_(qp_number) {}
+        : ring_(ring), doorbell_(&doorbell), qp_number_(qp_number) {}
+
+    // For a ring that the NIC looks at only when it needs a WQE.
+    explicit RingWriter(const WorkRing& ring) : ring_(ring) {}
+
+    // Carries on in a ring to which the NIC has copied what it had not consumed.
+    void move_to(const WorkRing& ring) {
+        ring_ = ring;
+        ring_.header().producer.store(published_);
+        consumer_ = ring_.header().consumer.load(std::memory_order_acquire);
+    }
 
     const WorkRingShape& shape() const { return ring_.shape(); }
 
@@ -35,15 +45,15 @@ public:
         // The NIC sets the flag and then reads the index; we do the reverse. With both in
         // sequential order, at least one side sees the other.
         ring_.header().producer.store(published_);
-        if (ring_.header().wants_doorbell.load() != 0) {
-            doorbell_.ring(qp_number_);
+        if (ring_.header().wants_doorbell.load() != 0 && doorbell_ != nullptr) {
+            doorbell_->ring(qp_number_);
         }
     }
 
 private:
     WorkRing ring_;
-    const Doorbell& doorbell_;
-    uint32_t qp_number_;
+    const Doorbell* doorbell_ = nullptr;
+    uint32_t qp_number_ = 0;
     uint32_t staged_ = 0;
     uint32_t published_ = 0;
     uint32_t consumer_ = 0;

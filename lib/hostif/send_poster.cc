@@ -12,11 +12,6 @@ std::byte* body(SendWqe& wqe) {
     return reinterpret_cast<std::byte*>(&wqe + 1);
 }
 
-bool carries_data(ibv_wr_opcode opcode) {
-    return opcode != IBV_WR_RDMA_READ && opcode != IBV_WR_ATOMIC_CMP_AND_SWP &&
-           opcode != IBV_WR_ATOMIC_FETCH_AND_ADD;
-}
-
 int set_operands(SendWqe& wqe, const ibv_send_wr& request) {
     wqe.immediate = be32toh(request.imm_data);
     switch (request.opcode) {
@@ -36,6 +31,13 @@ int set_operands(SendWqe& wqe, const ibv_send_wr& request) {
             wqe.compare_or_add = request.wr.atomic.compare_add;
             wqe.swap = request.wr.atomic.swap;
             return 0;
+        case IBV_WR_SEND_WITH_INV:
+        case IBV_WR_LOCAL_INV:
+            wqe.immediate = request.invalidate_rkey;
+            return 0;
+        case IBV_WR_BIND_MW:
+            return SendPoster::set_binding(wqe, request.bind_mw.mw, request.bind_mw.rkey,
+                                           request.bind_mw.bind_info);
         default:
             return EOPNOTSUPP;
     }
@@ -57,6 +59,9 @@ int SendPoster::post(ibv_send_wr* list, ibv_send_wr** bad) {
 }
 
 int SendPoster::stage(const ibv_send_wr& request) {
+    if (!offers(request.opcode)) [[unlikely]] {
+        return kReliableOperations.has(request.opcode) ? EINVAL : EOPNOTSUPP;
+    }
     SendWqe* wqe = begin(request.wr_id, request.opcode, request.send_flags);
     if (wqe == nullptr) {
         return ENOMEM;
@@ -68,15 +73,32 @@ int SendPoster::stage(const ibv_send_wr& request) {
     return error;
 }
 
-int SendPoster::fill(SendWqe& wqe, const ibv_send_wr& request) const {
-    if (request.num_sge < 0) {
-        return EINVAL;
+int SendPoster::set_destination(SendWqe& wqe, const ibv_send_wr& request) const {
+    if (type_ == IBV_QPT_UD) {
+        return set_address(wqe, request.wr.ud.ah, request.wr.ud.remote_qpn,
+                           request.wr.ud.remote_qkey);
     }
+    if (type_ == IBV_QPT_XRC_SEND) {
+        wqe.remote_queue = request.qp_type.xrc.remote_srqn;
+    }
+    return 0;
+}
+
+int SendPoster::fill(SendWqe& wqe, const ibv_send_wr& request) const {
     if (const int error = set_operands(wqe, request); error != 0) {
         return error;
     }
+    if (request.opcode == IBV_WR_LOCAL_INV || request.opcode == IBV_WR_BIND_MW) {
+        return 0;
+    }
+    if (request.num_sge < 0) {
+        return EINVAL;
+    }
+    if (const int error = set_destination(wqe, request); error != 0) {
+        return error;
+    }
     const std::span<const Sge> sges(request.sg_list, static_cast<size_t>(request.num_sge));
-    if ((request.send_flags & IBV_SEND_INLINE) == 0 || !carries_data(request.opcode)) {
+    if ((request.send_flags & IBV_SEND_INLINE) == 0 || !kOperationsWithPayload.has(wqe.opcode)) {
         return set_sges(wqe, sges);
     }
     for (const Sge& sge : sges) {
@@ -119,6 +141,30 @@ int SendPoster::append_inline(SendWqe& wqe, const void* data, size_t size) const
         std::memcpy(body(wqe) + wqe.count, data, size);
         wqe.count = static_cast<uint16_t>(wqe.count + size);
     }
+    return 0;
+}
+
+int SendPoster::set_address(SendWqe& wqe, const ibv_ah* ah, uint32_t qp_number,
+                            uint32_t qkey) const {
+    if (type_ != IBV_QPT_UD || ah == nullptr) {
+        return EINVAL;
+    }
+    set_datagram_address(wqe, {.ah = ah->handle, .qp = qp_number, .qkey = qkey});
+    return 0;
+}
+
+// A binding of no length needs no region.
+int SendPoster::set_binding(SendWqe& wqe, const ibv_mw* window, uint32_t new_key,
+                            const ibv_mw_bind_info& binding) {
+    if (window == nullptr || (binding.mr == nullptr && binding.length != 0)) {
+        return EINVAL;
+    }
+    set_window_binding(wqe, {.window_key = window->rkey,
+                             .new_key = new_key,
+                             .region_key = binding.mr != nullptr ? binding.mr->lkey : 0,
+                             .access = binding.mw_access_flags,
+                             .address = binding.addr,
+                             .length = binding.length});
     return 0;
 }
 
