@@ -15,12 +15,6 @@ std::string daemon_socket_path() {
     return path == nullptr ? "" : path;
 }
 
-bool daemon_has_device(uint32_t device) {
-    const std::string folder = hostif::sysfs_folder(daemon_socket_path()) +
-                               "/class/infiniband_verbs/uverbs" + std::to_string(device);
-    return access(folder.c_str(), F_OK) == 0;
-}
-
 void report_missing_daemon(int error) {
     if (library.reported_missing_daemon.exchange(true)) {
         return;

@@ -73,7 +73,7 @@ void Endpoint::publish(std::span<nic::Nic* const> nics) {
             socket_path_ + " exists and is not a dead daemon's socket; choose another --socket");
     }
     const fs::path folder(folder_);
-    fs::remove_all(folder / "class");
+    remove_sysfs(folder);
     fs::remove(folder / kStagedSocket);
     write_sysfs(folder, nics);
     // Bound through the folder's descriptor, since the staged path may be too long for a socket.
@@ -86,7 +86,7 @@ void Endpoint::publish(std::span<nic::Nic* const> nics) {
 void Endpoint::remove_files() const {
     const fs::path folder(folder_);
     std::error_code ignored;
-    fs::remove_all(folder / "class", ignored);
+    remove_sysfs(folder);
     fs::remove(folder / kStagedSocket, ignored);
     fs::remove(folder, ignored);
 }

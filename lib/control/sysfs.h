@@ -1,4 +1,5 @@
-// The files by which libibverbs and programs find devices, laid out as the kernel does under /sys.
+// The files by which libibverbs and programs find devices, laid out as the kernel does under /sys
+// and /dev.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +9,10 @@
 
 namespace ronic::control {
 
-// Writes `root`/class. The Nth NIC is uverbsN.
+// The Nth NIC is uverbsN.
 void write_sysfs(const std::filesystem::path& root, std::span<nic::Nic* const> nics);
+
+// Removes what write_sysfs() wrote, as far as it can, and leaves `root` itself.
+void remove_sysfs(const std::filesystem::path& root);
 
 }  // namespace ronic::control

@@ -68,9 +68,11 @@ private:
     Descriptor fd_;
 };
 
+inline constexpr const char* kSysfsSuffix = ".sys";
+
 // The folder beside a daemon's socket in which it lays out its devices as the kernel does in /sys.
 inline std::string sysfs_folder(const std::string& socket_path) {
-    return socket_path + ".sys";
+    return socket_path + kSysfsSuffix;
 }
 
 }  // namespace ronic::hostif

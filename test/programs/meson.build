@@ -60,3 +60,17 @@ executable(
 )
 
 shared_module('allocation-counter', 'allocation_counter.cc', override_options: program_options)
+
+foreach name, flags : {
+    'path-calls': ['-D_FORTIFY_SOURCE=2'],
+    'path-calls-asan': ['-fsanitize=address'],
+}
+    executable(
+        name,
+        'path_calls.cc',
+        cpp_args: flags,
+        link_args: flags,
+        dependencies: program_dependencies,
+        override_options: program_options + ['optimization=1'],
+    )
+endforeach

@@ -1,50 +1,16 @@
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/mtu.h"
+#include "hostif/link_rate.h"
 
 namespace ronic::verbs {
 namespace {
 
 // The codes of the InfiniBand specification's PortInfo.
-constexpr uint8_t kWidth1x = 1;
-constexpr uint8_t kWidth4x = 2;
-constexpr uint8_t kSpeed2500M = 1;
-constexpr uint8_t kSpeed5G = 2;
-constexpr uint8_t kSpeed10G = 4;
-constexpr uint8_t kSpeed25G = 32;
-constexpr uint8_t kSpeed50G = 64;
-constexpr uint8_t kSpeed100G = 128;
 constexpr uint8_t kPhysicallyDisabled = 3;
 constexpr uint8_t kPhysicallyUp = 5;
 
-struct LinkRate {
-    uint32_t megabits_per_s;
-    uint8_t width;
-    uint8_t speed;
-};
-
-constexpr auto kLinkRates = std::to_array<LinkRate>({
-    {2'500, kWidth1x, kSpeed2500M},
-    {5'000, kWidth1x, kSpeed5G},
-    {10'000, kWidth1x, kSpeed10G},
-    {25'000, kWidth1x, kSpeed25G},
-    {40'000, kWidth4x, kSpeed10G},
-    {50'000, kWidth1x, kSpeed50G},
-    {100'000, kWidth4x, kSpeed25G},
-    {200'000, kWidth4x, kSpeed50G},
-    {400'000, kWidth4x, kSpeed100G},
-});
-
-// A port must name some rate, and middleware weighs devices by it.
-constexpr uint32_t kUnpacedMegabitsPerS = 100'000;
-
 // 4.096 us times two to this power: a daemon that shares its core may answer that late.
 constexpr uint8_t kAckDelayExponent = 12;
-
-LinkRate link_rate(uint32_t megabits_per_s) {
-    const uint32_t wanted = megabits_per_s == 0 ? kUnpacedMegabitsPerS : megabits_per_s;
-    const auto* rate = std::ranges::lower_bound(kLinkRates, wanted, {}, &LinkRate::megabits_per_s);
-    return rate == kLinkRates.end() ? kLinkRates.back() : *rate;
-}
 
 ib_uverbs_query_device_resp describe_device(Context& context) {
     const auto device = context.connection().call(hostif::QueryDevice{});
@@ -98,7 +64,7 @@ void query_port(Context& context, const Call& call) {
     require(call.request<ib_uverbs_query_port>().port_num == hostif::kPortNumber, EINVAL,
             "there is no such port");
     const auto device = context.connection().call(hostif::QueryDevice{});
-    const LinkRate rate = link_rate(device.megabits_per_s);
+    const hostif::LinkRate rate = hostif::link_rate(device.megabits_per_s);
     const bool up = device.link_up != 0;
     call.respond(ib_uverbs_query_port_resp{
         .port_cap_flags = IBV_PORT_IP_BASED_GIDS,

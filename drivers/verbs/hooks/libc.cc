@@ -4,10 +4,21 @@
 
 namespace ronic::verbs {
 
+void* find_next(const char* name) {
+    return dlsym(RTLD_NEXT, name);
+}
+
 void Libc::find_all() {
     openat.set(dlsym(RTLD_NEXT, "openat64"));
     fstatat.set(dlsym(RTLD_NEXT, "fstatat64"));
     faccessat.set(dlsym(RTLD_NEXT, "faccessat"));
+    statx.set(dlsym(RTLD_NEXT, "statx"));
+    readlinkat.set(dlsym(RTLD_NEXT, "readlinkat"));
+    chdir.set(dlsym(RTLD_NEXT, "chdir"));
+    getxattr.set(dlsym(RTLD_NEXT, "getxattr"));
+    lgetxattr.set(dlsym(RTLD_NEXT, "lgetxattr"));
+    listxattr.set(dlsym(RTLD_NEXT, "listxattr"));
+    llistxattr.set(dlsym(RTLD_NEXT, "llistxattr"));
     write.set(dlsym(RTLD_NEXT, "write"));
     close.set(dlsym(RTLD_NEXT, "close"));
     socket.set(dlsym(RTLD_NEXT, "socket"));

@@ -4,8 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <type_traits>
+
+struct ifaddrs;
 
 namespace ronic::verbs {
 
@@ -35,6 +38,37 @@ private:
     std::atomic<Result (*)(Arguments...)> function_{};
 };
 
+// Carries a name in a type, which leaves the library's table all zero.
+template <size_t kSize>
+struct SymbolName {
+    // NOLINTNEXTLINE(*-explicit-*, *-avoid-c-arrays): made from a string literal.
+    constexpr SymbolName(const char (&name)[kSize]) : text(std::to_array(name)) {}
+    std::array<char, kSize> text;
+};
+
+void* find_next(const char* name);
+
+// A function that is more than a system call, and so is looked up when first called: another
+// library's constructor may call it before ours has run. None of these is safe in a signal handler.
+template <SymbolName kName, typename Signature>
+class NextOnDemand;
+
+template <SymbolName kName, typename Result, typename... Arguments>
+class NextOnDemand<kName, Result(Arguments...)> {
+public:
+    Result operator()(Arguments... arguments) {
+        auto function = function_.load(std::memory_order_relaxed);
+        if (function == nullptr) [[unlikely]] {
+            function = reinterpret_cast<Result (*)(Arguments...)>(find_next(kName.text.data()));
+            function_.store(function, std::memory_order_relaxed);
+        }
+        return function(arguments...);
+    }
+
+private:
+    std::atomic<Result (*)(Arguments...)> function_{};
+};
+
 // On a 64-bit system a function and its "64" form are the same, so one of each is enough.
 struct Libc {
     static_assert(sizeof(long) == sizeof(off64_t));
@@ -44,12 +78,30 @@ struct Libc {
     Next<SYS_openat, int(int, const char*, int, mode_t)> openat;
     Next<SYS_newfstatat, int(int, const char*, void*, int)> fstatat;
     Next<SYS_faccessat, int(int, const char*, int, int)> faccessat;
+    Next<SYS_statx, int(int, const char*, int, unsigned, void*)> statx;
+    Next<SYS_readlinkat, ssize_t(int, const char*, char*, size_t)> readlinkat;
+    Next<SYS_chdir, int(const char*)> chdir;
+    Next<SYS_getxattr, ssize_t(const char*, const char*, void*, size_t)> getxattr;
+    Next<SYS_lgetxattr, ssize_t(const char*, const char*, void*, size_t)> lgetxattr;
+    Next<SYS_listxattr, ssize_t(const char*, char*, size_t)> listxattr;
+    Next<SYS_llistxattr, ssize_t(const char*, char*, size_t)> llistxattr;
     Next<SYS_write, ssize_t(int, const void*, size_t)> write;
     Next<SYS_close, int(int)> close;
     Next<SYS_socket, int(int, int, int)> socket;
     Next<SYS_mmap, void*(void*, size_t, int, int, int, off_t)> mmap;
     Next<SYS_madvise, int(void*, size_t, int)> madvise;
     Next<SYS_mremap, void*(void*, size_t, size_t, int, void*)> mremap;
+
+    NextOnDemand<"fopen64", void*(const char*, const char*)> fopen;
+    NextOnDemand<"freopen64", void*(const char*, const char*, void*)> freopen;
+    NextOnDemand<"opendir", void*(const char*)> opendir;
+    NextOnDemand<"scandir64", int(const char*, void*, void*, void*)> scandir;
+    NextOnDemand<"glob64", int(const char*, int, void*, void*)> glob;
+    NextOnDemand<"realpath", char*(const char*, char*)> realpath;
+    NextOnDemand<"canonicalize_file_name", char*(const char*)> canonicalize_file_name;
+    NextOnDemand<"euidaccess", int(const char*, int)> euidaccess;
+    NextOnDemand<"getifaddrs", int(ifaddrs**)> getifaddrs;
+    NextOnDemand<"freeifaddrs", void(ifaddrs*)> freeifaddrs;
 };
 
 }  // namespace ronic::verbs

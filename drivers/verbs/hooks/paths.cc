@@ -1,4 +1,5 @@
-// The hooks by which a program finds and opens a device. Other paths pass straight through.
+// The hooks by which a program opens a device, or its files in /sys. Other paths pass straight
+// through.
 
 #include <fcntl.h>
 #include <linux/netlink.h>
@@ -12,47 +13,51 @@
 #include "drivers/verbs/commands/device_file.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/daemon_path.h"
+#include "drivers/verbs/hooks/redirect.h"
 
 namespace ronic::verbs {
 namespace {
 
-constexpr std::string_view kDevicePrefix = "/dev/infiniband/uverbs";
+constexpr std::string_view kVerbsNode = "uverbs";
 
-std::optional<uint32_t> device_at(const char* path) {
-    if (path == nullptr || !std::string_view(path).starts_with(kDevicePrefix)) {
+std::optional<uint32_t> device_named(std::string_view node) {
+    if (!node.starts_with(kVerbsNode)) {
         return std::nullopt;
     }
-    const std::string_view number(path + kDevicePrefix.size());
+    node.remove_prefix(kVerbsNode.size());
     uint32_t device = 0;
-    const auto [end, error] = std::from_chars(number.begin(), number.end(), device);
-    return error == std::errc{} && end == number.end() ? std::optional(device) : std::nullopt;
+    const auto [end, error] = std::from_chars(node.begin(), node.end(), device);
+    return error == std::errc{} && end == node.end() ? std::optional(device) : std::nullopt;
 }
 
-int open_path(int folder, const char* path, int flags, mode_t mode) {
-    const std::optional<uint32_t> device = device_at(path);
-    if (!device) {
-        return library.libc.openat(folder, path, flags, mode);
-    }
+template <typename Open>
+int open_node(Open open) {
     int fd = -1;
-    if (const int error = run_control([&] { fd = open_device(*device); })) {
+    if (const int error = run_control([&] { fd = open(); })) {
         errno = error;
     }
     return fd;
 }
 
+int open_path(int folder, const char* path, int flags, mode_t mode) {
+    const std::optional<ShownPath> shown = shown_path(path);
+    if (!shown) {
+        return library.libc.openat(folder, path, flags, mode);
+    }
+    // With these flags a program only asks what the file is.
+    const std::string_view node =
+        (flags & (O_PATH | O_DIRECTORY)) == 0 ? shown->node().value_or("") : "";
+    if (const std::optional<uint32_t> device = device_named(node)) {
+        return open_node([&] { return open_device(*device); });
+    }
+    return call_redirected(path, *shown, [=](const char* real) {
+        return library.libc.openat(folder, real, flags, mode);
+    });
+}
+
 mode_t mode_argument(int flags, va_list arguments) {
     const bool creates = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
     return creates ? va_arg(arguments, mode_t) : 0;
-}
-
-// The path to examine in place of `path`.
-[[gnu::noinline]] const char* stand_in(const char* path) {
-    const std::optional<uint32_t> device = device_at(path);
-    bool exists = false;
-    if (device) {
-        error_of([&] { exists = daemon_has_device(*device); });
-    }
-    return exists ? kStandInDevice : path;
 }
 
 // With no daemon there is no sysfs folder, and the program would only say that it found no device.
@@ -88,24 +93,26 @@ RONIC_HOOK(__open_2, int hook_fortified_open(const char* path, int flags)) {
     return open_path(AT_FDCWD, path, flags, 0);
 }
 
-RONIC_HOOK(stat, int hook_stat(const char* path, void* status)) {
-    return library.libc.fstatat(AT_FDCWD, stand_in(path), status, 0);
+RONIC_HOOK(__openat_2, int hook_fortified_openat(int folder, const char* path, int flags)) {
+    return open_path(folder, path, flags, 0);
 }
 
-// What stat() is in a program built for glibc before 2.33.
-RONIC_HOOK(__xstat, int hook_old_stat(int /*version*/, const char* path, void* status)) {
-    return hook_stat(path, status);
+// A stream writes and closes behind the hooks' backs, so on a node it gets only the stand-in.
+RONIC_HOOK(fopen, void* hook_fopen(const char* path, const char* mode)) {
+    return with_real_path(path, [=](const char* real) { return library.libc.fopen(real, mode); });
 }
 
-RONIC_HOOK(access, int hook_access(const char* path, int mode)) {
-    return library.libc.faccessat(AT_FDCWD, stand_in(path), mode, 0);
+RONIC_HOOK(freopen, void* hook_freopen(const char* path, const char* mode, void* stream)) {
+    return with_real_path(
+        path, [=](const char* real) { return library.libc.freopen(real, mode, stream); });
 }
 
 RONIC_HOOK_ALIAS(open64, open);
 RONIC_HOOK_ALIAS(openat64, openat);
 RONIC_HOOK_ALIAS(__open64_2, __open_2);
-RONIC_HOOK_ALIAS(stat64, stat);
-RONIC_HOOK_ALIAS(__xstat64, __xstat);
+RONIC_HOOK_ALIAS(__openat64_2, __openat_2);
+RONIC_HOOK_ALIAS(fopen64, fopen);
+RONIC_HOOK_ALIAS(freopen64, freopen);
 
 // If the kernel answered over netlink, libibverbs would not look for devices in sysfs.
 RONIC_HOOK(socket, int hook_socket(int domain, int type, int protocol)) {
