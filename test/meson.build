@@ -8,6 +8,7 @@ endif
 unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
+  'net',
   'config', 'hostmem', 'verbs', 'programs',
 ]
   if fs.exists(folder / 'meson.build')

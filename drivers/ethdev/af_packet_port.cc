@@ -12,6 +12,7 @@
 #include <stdexcept>
 
 #include "base/check.h"
+#include "net/ethernet_frame.h"
 
 namespace ronic::ethdev {
 namespace {
@@ -30,24 +31,29 @@ void attach_filter(int fd, std::span<sock_filter> program) {
 
 // The socket would otherwise get a copy of all that the kernel sends and receives there. The
 // kernel has taken any VLAN tag off by now. A jump counts the instructions that it skips.
-void accept_only_roce(int fd, uint16_t udp_port) {
+void accept_only_ours(int fd, const nic::Config& nic) {
     constexpr uint32_t kIp = wire::kEthernetSize;
     constexpr auto kPacketType = static_cast<uint32_t>(SKF_AD_OFF + SKF_AD_PKTTYPE);
+    const uint32_t host_traffic_bytes = nic.interface.empty() ? dataplane::kPacketCapacity : 0;
     auto program = std::to_array<sock_filter>({
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kPacketType),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 12, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PACKET_OUTGOING, 16, 0),
         BPF_STMT(BPF_LD | BPF_H | BPF_ABS, wire::kEtherTypeOffset),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, net::kEtherTypeArp, 13, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kEtherTypeIpv4, 0, 3),
         BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, kIp),
         BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kIp + wire::ipv4::kProtocol),
         BPF_STMT(BPF_JMP | BPF_JA, 3),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kEtherTypeIpv6, 0, 6),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kEtherTypeIpv6, 0, 9),
         BPF_STMT(BPF_LDX | BPF_W | BPF_IMM, wire::ipv6::kSize),
         BPF_STMT(BPF_LD | BPF_B | BPF_ABS, kIp + wire::ipv6::kNextHeader),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kProtocolUdp, 0, 3),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_ICMP, 5, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_ICMPV6, 4, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, wire::kProtocolUdp, 0, 4),
         BPF_STMT(BPF_LD | BPF_H | BPF_IND, kIp + wire::udp::kDestinationPort),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, udp_port, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, nic.udp_port, 0, 2),
         BPF_STMT(BPF_RET | BPF_K, dataplane::kPacketCapacity),
+        BPF_STMT(BPF_RET | BPF_K, host_traffic_bytes),
         BPF_STMT(BPF_RET | BPF_K, 0),
     });
     attach_filter(fd, program);
@@ -107,6 +113,12 @@ void accept_frames_for(int fd, int interface, const wire::Mac& mac) {
     checked(set_option(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, request), "adding the NIC's MAC");
 }
 
+// Groups come and go with programs, and rx and the transport know which are ours.
+void accept_multicast(int fd, int interface) {
+    const packet_mreq request{.mr_ifindex = interface, .mr_type = PACKET_MR_ALLMULTI};
+    checked(set_option(fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, request), "accepting multicast");
+}
+
 }  // namespace
 
 void AfPacketPort::check_permission() {
@@ -127,7 +139,8 @@ AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
                                              : hold_udp_port(nic.interface, nic.udp_port)),
       device_("net_af_packet", driver_arguments(interface_.name, ring)),
       socket_(packet_socket_on(interface_.index)) {
-    accept_only_roce(socket_, nic.udp_port);
+    accept_only_ours(socket_, nic);
+    accept_multicast(socket_, interface_.index);
     if (nic.mac != interface_.mac) {
         accept_frames_for(socket_, interface_.index, nic.mac);
     }

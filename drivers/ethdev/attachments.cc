@@ -6,12 +6,18 @@
 
 #include "drivers/ethdev/af_packet_port.h"
 #include "drivers/ethdev/kernel_resolver.h"
+#include "drivers/ethdev/link_mtu.h"
 #include "drivers/ethdev/memif_port.h"
 #include "drivers/ethdev/pci_port.h"
 #include "drivers/ethdev/ring_port.h"
 
 namespace ronic::ethdev {
 namespace {
+
+// A host of its own is pinged too, with packets as long as the link allows.
+uint32_t longest_payload(const nic::Config& nic, const KernelInterface& interface) {
+    return nic.interface.empty() ? std::min(interface.mtu, kMostRoceMtu) : nic.mtu;
+}
 
 class Opener {
 public:
@@ -34,7 +40,7 @@ public:
         const KernelInterface interface = KernelInterface::find(port.interface);
         AfPacketPort::check_permission();
         Attachment attachment{fit_to_interface(settings, interface)};
-        const PacketRing ring = PacketRing::deepest(attachment.config.mtu);
+        const PacketRing ring = PacketRing::deepest(longest_payload(attachment.config, interface));
         auto opened = std::make_unique<AfPacketPort>(interface, attachment.config, ring, pool_);
         if (ring.slots < PacketRing::kWantedSlots / 2) {
             log_(
@@ -51,7 +57,10 @@ public:
     }
 
     Attachment open(const config::NicSettings& settings, const config::PciPort& port) {
-        return {settings.nic, make_pci_port(port, settings.nic, pool_)};
+        Attachment attachment{settings.nic};
+        attachment.config.mtu = fit_mtu_to_device(settings, port);
+        attachment.port = make_pci_port(port, attachment.config, pool_);
+        return attachment;
     }
 
 private:

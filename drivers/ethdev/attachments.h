@@ -10,7 +10,7 @@ namespace ronic::ethdev {
 struct Attachment {
     nic::Config config;  // With what the link supplies.
     std::unique_ptr<dataplane::Port> port;
-    nic::Resolver resolver;
+    std::shared_ptr<nic::Resolver> resolver;
     // If there is one, the executor must watch it for the stage that receives.
     std::optional<int> arrival_fd;
 };

@@ -7,10 +7,6 @@
 
 namespace ronic::ethdev {
 
-// What a link's MTU must hold besides a RoCE payload: IPv6, UDP, the longest transport headers
-// and the ICRC. The kernel's RoCE drivers allow the same.
-inline constexpr uint32_t kRoceOverhead = 96;
-
 // Passes a DPDK call's result through, or throws the errno value that it is the negative of.
 int succeeded(int result, const std::string& what);
 

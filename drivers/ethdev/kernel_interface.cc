@@ -9,16 +9,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <stdexcept>
 
 #include "base/check.h"
 #include "base/descriptor.h"
-#include "drivers/ethdev/device.h"
+#include "drivers/ethdev/link_mtu.h"
 
 namespace ronic::ethdev {
 namespace {
-
-constexpr uint32_t kLeastRoceMtu = 256;
 
 std::optional<ifreq> ask(const std::string& name, unsigned long question) {
     const Descriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -71,14 +70,14 @@ std::vector<nic::InterfaceAddress> addresses_of(const std::string& name) {
 }
 
 uint32_t fitting_mtu(const config::NicSettings& settings, const KernelInterface& interface) {
-    const uint32_t least = settings.mtu_given ? settings.nic.mtu : kLeastRoceMtu;
-    if (interface.mtu < least + kRoceOverhead) {
+    const uint32_t least = least_link_mtu(settings);
+    if (interface.mtu < least) {
         throw std::runtime_error(fmt::format(
             "a RoCE MTU of {} does not fit {}, whose MTU is {}; raise that with `ip link set {} "
             "mtu {}`",
-            least, interface.name, interface.mtu, interface.name, least + kRoceOverhead));
+            least - kRoceOverhead, interface.name, interface.mtu, interface.name, least));
     }
-    return std::min(settings.nic.mtu, std::bit_floor(interface.mtu - kRoceOverhead));
+    return active_mtu(settings, interface.mtu);
 }
 
 }  // namespace
@@ -124,6 +123,13 @@ nic::Config fit_to_interface(const config::NicSettings& settings,
     if (std::ranges::count(interface.addresses, first, &nic::InterfaceAddress::address) != 0) {
         config.interface = interface.name;
         config.mac = settings.mac_given ? config.mac : interface.mac;
+    }
+    if (!config.interface.empty() && (config.vlan || !config.gateways.empty())) {
+        throw std::runtime_error(fmt::format(
+            "the NIC shares {}'s addresses, so the kernel's routes and VLANs apply; drop `gateway` "
+            "and `vlan` and name a VLAN interface if need be, or give the NIC an address of its "
+            "own",
+            interface.name));
     }
     return config;
 }

@@ -152,10 +152,49 @@ std::optional<wire::Mac> resolve(const KernelInterface& interface, const IpAddre
     return mac;
 }
 
+// Asked about one interface, the kernel would take any IPv4 address to be on its link. So only what
+// has no meaning without an interface names it, and the rest must be routed through it.
+std::optional<IpAddress> routed_source(int interface, const IpAddress& destination) {
+    const auto bits = static_cast<uint8_t>(native_bytes(destination).size() * CHAR_BIT);
+    Query query(RTM_GETROUTE, rtmsg{.rtm_family = family_of(destination), .rtm_dst_len = bits});
+    query.add(RTA_DST, destination);
+    if (destination.is_link_local() || destination.is_multicast()) {
+        query.add(RTA_OIF, interface);
+    }
+    int through = 0;
+    IpAddress source = destination;
+    const bool routed =
+        query.ask() != nullptr &&
+        query.read(RTA_OIF, {reinterpret_cast<uint8_t*>(&through), sizeof through}) &&
+        through == interface && query.read(RTA_PREFSRC, native_bytes(source));
+    return routed ? std::optional(source) : std::nullopt;
+}
+
+class KernelResolver final : public nic::Resolver {
+public:
+    explicit KernelResolver(KernelInterface interface)
+        : interface_(std::move(interface)), subnets_(interface_.addresses, {}) {}
+
+    // Of two interfaces in one subnet the kernel prefers one, but both reach it.
+    std::optional<IpAddress> source_for(const IpAddress& destination) const override {
+        const std::optional<IpAddress> routed = routed_source(interface_.index, destination);
+        return routed ? routed : subnets_.source_for(destination);
+    }
+
+    std::optional<wire::Mac> next_hop_mac(const IpAddress& source,
+                                          const IpAddress& destination) override {
+        return resolve(interface_, source, destination);
+    }
+
+private:
+    KernelInterface interface_;
+    net::Routes subnets_;
+};
+
 }  // namespace
 
-nic::Resolver kernel_resolver(const KernelInterface& interface) {
-    return std::bind_front(resolve, interface);
+std::shared_ptr<nic::Resolver> kernel_resolver(const KernelInterface& interface) {
+    return std::make_shared<KernelResolver>(interface);
 }
 
 }  // namespace ronic::ethdev

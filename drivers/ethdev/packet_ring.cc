@@ -8,11 +8,12 @@
 #include <stdexcept>
 
 #include "base/check.h"
+#include "base/units.h"
 
 namespace ronic::ethdev {
 namespace {
 
-// For the kernel's header and the frame's. Every RoCE MTU is a multiple of it too.
+// For the kernel's header and the frame's. A slot is a multiple of it too.
 constexpr size_t kSlotOverhead = 256;
 // The kernel rounds a block up to a power of two, so little is lost just under one.
 constexpr size_t kMostBlockBytes = size_t{1} << 20;
@@ -25,7 +26,7 @@ bool can_lock(size_t bytes) {
 
 }  // namespace
 
-PacketRing PacketRing::deepest(uint32_t roce_mtu) {
+PacketRing PacketRing::deepest(uint32_t payload_bytes) {
     rlimit limit{};
     checked(getrlimit(RLIMIT_MEMLOCK, &limit), "getrlimit");
     limit.rlim_cur = limit.rlim_max;
@@ -33,7 +34,7 @@ PacketRing PacketRing::deepest(uint32_t roce_mtu) {
 
     // The driver takes a ring to be one array, so a block must be whole slots and whole pages.
     const size_t step = getpagesize() / kSlotOverhead;
-    const size_t slot_bytes = roce_mtu + kSlotOverhead;
+    const size_t slot_bytes = round_up<size_t>(payload_bytes, kSlotOverhead) + kSlotOverhead;
     const size_t most_per_block = std::max(kMostBlockBytes / slot_bytes / step * step, step);
     for (size_t wanted = kWantedSlots; wanted != 0; wanted -= step) {
         const size_t per_block = std::min(wanted, most_per_block);

@@ -11,7 +11,7 @@ struct PacketRing {
     static constexpr size_t kWantedSlots = 4096;
 
     // Raises the soft limit on locked memory. Throws std::runtime_error if no ring fits under it.
-    static PacketRing deepest(uint32_t roce_mtu);
+    static PacketRing deepest(uint32_t payload_bytes);
 
     size_t slot_bytes = 0;
     size_t slots_per_block = 0;

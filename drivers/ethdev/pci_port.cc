@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "drivers/ethdev/device.h"
+#include "drivers/ethdev/link_mtu.h"
 #include "drivers/ethdev/nap.h"
 
 namespace ronic::ethdev {
@@ -30,12 +31,19 @@ void accept_frames_for(uint16_t id, const wire::Mac& mac) {
     }
 }
 
+void accept_multicast(uint16_t id) {
+    if (rte_eth_allmulticast_enable(id) != 0) {
+        succeeded(rte_eth_promiscuous_enable(id), "letting multicast into the port");
+    }
+}
+
 class PciPort final : public dataplane::Port {
 public:
     PciPort(const config::PciPort& config, const nic::Config& nic, const MbufPool& pool)
         : device_(find_port(config.device)) {
         device_.configure(pool, std::max<uint32_t>(nic.mtu + kRoceOverhead, RTE_ETHER_MTU));
         accept_frames_for(device_.id(), nic.mac);
+        accept_multicast(device_.id());
         device_.start();
     }
 
@@ -73,6 +81,19 @@ private:
 std::unique_ptr<dataplane::Port> make_pci_port(const config::PciPort& config,
                                                const nic::Config& nic, const MbufPool& pool) {
     return std::make_unique<PciPort>(config, nic, pool);
+}
+
+uint32_t fit_mtu_to_device(const config::NicSettings& settings, const config::PciPort& config) {
+    rte_eth_dev_info device{};
+    succeeded(rte_eth_dev_info_get(find_port(config.device), &device), "asking about the port");
+    // Drivers that state no greatest MTU still state their longest frame.
+    const uint32_t link_mtu = std::min<uint32_t>(
+        device.max_mtu, device.max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN);
+    if (link_mtu < least_link_mtu(settings)) {
+        throw std::runtime_error(fmt::format("{} carries an MTU of at most {}; lower the NIC's mtu",
+                                             config.device, link_mtu));
+    }
+    return active_mtu(settings, link_mtu);
 }
 
 }  // namespace ronic::ethdev

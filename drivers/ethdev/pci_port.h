@@ -11,4 +11,7 @@ namespace ronic::ethdev {
 std::unique_ptr<dataplane::Port> make_pci_port(const config::PciPort& config,
                                                const nic::Config& nic, const MbufPool& pool);
 
+// The NIC's MTU, lowered to what the device carries. Throws std::runtime_error if it cannot be.
+uint32_t fit_mtu_to_device(const config::NicSettings& settings, const config::PciPort& config);
+
 }  // namespace ronic::ethdev

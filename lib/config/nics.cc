@@ -10,6 +10,7 @@
 #include "config/ports.h"
 #include "config/sections.h"
 #include "hostif/device_limits.h"
+#include "net/ethernet_frame.h"
 
 namespace ronic::config {
 namespace {
@@ -62,16 +63,40 @@ std::map<wire::IpAddress, wire::Mac> neighbours(const Value& value) {
     return table;
 }
 
+// A gateway is asked for on the link, so it must be there.
+std::vector<wire::IpAddress> gateways(const Value& value, const nic::Config& config) {
+    std::vector<wire::IpAddress> list;
+    for (const Value& item : value.items()) {
+        const wire::IpAddress gateway = unicast_address(item);
+        const auto is_beside = [&](const nic::InterfaceAddress& own) {
+            return own.covers(gateway);
+        };
+        if (std::ranges::count(list, gateway.is_v4(), &wire::IpAddress::is_v4) != 0) {
+            value.mismatch("at most one IPv4 gateway and one IPv6 gateway");
+        }
+        if (std::ranges::count(config.addresses, gateway, &nic::InterfaceAddress::address) != 0 ||
+            (!gateway.is_link_local() && std::ranges::none_of(config.addresses, is_beside))) {
+            item.mismatch("another host in the subnet of one of this NIC's `address`es");
+        }
+        list.push_back(gateway);
+    }
+    return list;
+}
+
 NicSettings read_nic(const Value& value, const nic::Config& common) {
     NicSettings settings{.nic = common};
     nic::Config& config = settings.nic;
     config.name = nic_name(value);
+    config.derive_neighbours = false;
     Section section(value);
     section.read("address", config.addresses, addresses);
     section.read("port", settings.port, read_port);
     section.read("mac", config.mac, unicast_mac);
     section.read("mtu", config.mtu, roce_mtu);
     section.read("neighbours", config.neighbours, neighbours);
+    section.read("gateway", config.gateways,
+                 [&](const Value& given) { return gateways(given, config); });
+    section.read("vlan", config.vlan, Integer{0, net::kMaxVlanId});
     section.read("link_gbps", config.link_rate, gigabits_per_second);
     section.read("udp_port", config.udp_port, Integer{1, UINT16_MAX});
     section.read("vendor_id", config.vendor_id, Integer{0, kMaxOui});
@@ -139,6 +164,21 @@ private:
     std::map<std::string, Value> claims_;
 };
 
+// The two ends of a ring need not ask for each other. What the user has listed stays.
+void introduce(const nic::Config& peer, nic::Config& nic) {
+    if (peer.vlan.value_or(0) != nic.vlan.value_or(0)) {
+        return;
+    }
+    bool has_link_local = false;
+    for (const nic::InterfaceAddress& each : peer.addresses) {
+        nic.neighbours.emplace(each.address, peer.mac);
+        has_link_local |= each.address.is_link_local();
+    }
+    if (!has_link_local) {
+        nic.neighbours.emplace(wire::IpAddress::link_local(peer.mac), peer.mac);
+    }
+}
+
 void pair_ring(size_t index, std::vector<NicSettings>& nics, const std::vector<Value>& values) {
     auto& ring = std::get<RingPort>(nics[index].port);
     const std::string& name = nics[index].nic.name;
@@ -155,6 +195,7 @@ void pair_ring(size_t index, std::vector<NicSettings>& nics, const std::vector<V
                              peer->nic.name, name));
     }
     ring.peer = peer->nic.name;
+    introduce(peer->nic, nics[index].nic);
 }
 
 }  // namespace

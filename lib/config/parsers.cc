@@ -30,6 +30,11 @@ double number_up_to(const Value& value, double most, std::string_view expected) 
     return *number;
 }
 
+std::optional<wire::IpAddress> to_unicast(const std::string& text) {
+    const std::optional<wire::IpAddress> address = wire::IpAddress::parse(text);
+    return address && address->is_unicast() ? address : std::nullopt;
+}
+
 }  // namespace
 
 uint64_t Integer::operator()(const Value& value) const {
@@ -84,13 +89,21 @@ wire::Mac unicast_mac(const Value& value) {
     return *mac;
 }
 
+wire::IpAddress unicast_address(const Value& value) {
+    constexpr std::string_view kExpected = "a unicast address such as 10.0.0.1 or fd00::1";
+    const std::optional<wire::IpAddress> address = to_unicast(value.text(kExpected));
+    if (!address) {
+        value.mismatch(kExpected);
+    }
+    return *address;
+}
+
 nic::InterfaceAddress interface_address(const Value& value) {
     constexpr std::string_view kExpected = "a unicast address such as 10.0.0.1/24 or fd00::1/64";
     const std::string& text = value.text(kExpected);
     const size_t slash = text.find('/');
-    const std::optional<wire::IpAddress> address = wire::IpAddress::parse(text.substr(0, slash));
-    if (!address || address->is_multicast() || *address == wire::IpAddress{} ||
-        *address == wire::IpAddress::v4(0) || *address == wire::IpAddress::v4(UINT32_MAX)) {
+    const std::optional<wire::IpAddress> address = to_unicast(text.substr(0, slash));
+    if (!address) {
         value.mismatch(kExpected);
     }
     const uint8_t bits = address->is_v4() ? kIpv4Bits : kIpv6Bits;

@@ -71,6 +71,7 @@ bool boolean(const Value& value);
 // Zero is no limit.
 BitRate gigabits_per_second(const Value& value);
 wire::Mac unicast_mac(const Value& value);
+wire::IpAddress unicast_address(const Value& value);
 // ADDRESS/PREFIX. Without a prefix the address stands alone, as it does for `ip address add`.
 nic::InterfaceAddress interface_address(const Value& value);
 

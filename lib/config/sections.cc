@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sched.h>
 
+#include <span>
+
 #include "config/parsers.h"
 
 namespace ronic::config {
@@ -46,6 +48,24 @@ void read_congestion(Section& section, cc::Config& config) {
     section.nested("fixed", config.fixed, read_fixed_controller);
 }
 
+// A map from numbers to priorities, which leaves the rest of `table` as it is.
+void read_priority_table(Section& section, std::string_view key, size_t least,
+                         std::span<uint8_t> table) {
+    const std::optional<Value> map = section.find(key);
+    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
+        Node number = entry.node();
+        number.kind = Node::Kind::kScalar;
+        number.text = number.name;
+        const uint64_t index = Integer{least, table.size() - 1}(Value(number, entry.key()));
+        table[index] = Integer{0, kPriorities - 1}(entry);
+    }
+}
+
+void read_priority(Section& section, nic::PriorityTables& tables) {
+    read_priority_table(section, "dscp", 1, tables.by_dscp);
+    read_priority_table(section, "service_level", 0, tables.by_service_level);
+}
+
 void read_memory(Section& section, nic::Config& config) {
     section.read("direct", config.direct_memory, boolean);
 }
@@ -57,6 +77,7 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("cache", config.cache, read_cache);
     section.nested("transport", config.transport, read_transport);
     section.nested("congestion", config.transport.congestion, read_congestion);
+    section.nested("priority", config.priorities, read_priority);
     section.nested("memory", config, read_memory);
 }
 

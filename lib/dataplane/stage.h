@@ -55,6 +55,9 @@ public:
     // comes back to the caller. Not to be called from a stage.
     virtual void run_on(Stage& owner, const std::function<void(Instant now)>& change) = 0;
 
+    // Returns once the stages have run for that long. Not to be called from a stage.
+    virtual void run_for(Nanos duration) = 0;
+
     // Polls `stage` whenever `fd` is signalled anew. The descriptor is never read.
     virtual void watch(Stage& stage, int fd) = 0;
     virtual void unwatch(Stage& stage, int fd) = 0;

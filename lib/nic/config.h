@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/config.h"
+#include "net/routes.h"
 #include "sched/config.h"
 #include "transport/config.h"
 #include "wire/address.h"
@@ -13,9 +14,25 @@
 
 namespace ronic::nic {
 
-struct InterfaceAddress {
-    wire::IpAddress address;
-    uint8_t prefix_length = 0;  // Of the address's own family.
+using net::InterfaceAddress;
+
+// A frame's priority comes from its DSCP if it has one, and otherwise from its service level.
+struct PriorityTables {
+    static constexpr size_t kDscps = 64;
+    static constexpr size_t kServiceLevels = 16;
+
+    // The top three bits of the one, and the bottom three of the other.
+    constexpr PriorityTables() {
+        for (size_t dscp = 0; dscp < kDscps; ++dscp) {
+            by_dscp[dscp] = static_cast<uint8_t>(dscp / (kDscps / kPriorities));
+        }
+        for (size_t level = 0; level < kServiceLevels; ++level) {
+            by_service_level[level] = static_cast<uint8_t>(level % kPriorities);
+        }
+    }
+
+    std::array<uint8_t, kDscps> by_dscp{};
+    std::array<uint8_t, kServiceLevels> by_service_level{};
 };
 
 struct Config {
@@ -26,6 +43,13 @@ struct Config {
     std::vector<InterfaceAddress> addresses;
     // Peers whose MACs are given instead of looked up.
     std::map<wire::IpAddress, wire::Mac> neighbours;
+    // Takes every other peer to have wire::derived_mac of its address, and asks for none. A
+    // simulated network wants that; a daemon never does.
+    bool derive_neighbours = true;
+    // At most one of each family.
+    std::vector<wire::IpAddress> gateways;
+    // The id in the tag of every frame. Zero tags frames with their priority alone.
+    std::optional<uint16_t> vlan;
     // The kernel interface whose addresses the NIC shares, if there is one.
     std::string interface;
 
@@ -41,6 +65,7 @@ struct Config {
     bool direct_memory = true;
     uint64_t seed = 1;
 
+    PriorityTables priorities;
     sched::Config scheduler;
     cache::Config cache;
     transport::Config transport;

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "nic/inventory.h"
+#include "nic/own_resolver.h"
 #include "nic/pipeline.h"
 
 namespace ronic::nic {
@@ -46,7 +47,12 @@ Nic::Nic(Config config, Surroundings surroundings)
       surroundings_(std::move(surroundings)),
       gids_(gid_table(config_)),
       pipeline_(std::make_unique<Pipeline>(config_, gids_, surroundings_)),
-      inventory_(std::make_unique<Inventory>(seed_of(config_))) {}
+      inventory_(std::make_unique<Inventory>(seed_of(config_))) {
+    if (!surroundings_.resolver) {
+        own_resolver_ = std::make_shared<OwnResolver>(*this, surroundings_.executor);
+        surroundings_.resolver = own_resolver_;
+    }
+}
 
 Nic::~Nic() = default;
 
@@ -69,10 +75,23 @@ CounterValues Nic::counters() const {
     CounterValues values;
     pipeline_->add_counters_to(values);
     inventory_->add_gauges_to(values);
+    if (own_resolver_) {
+        own_resolver_->counters().add_to(values);
+    }
     // InfiniBand's own data counters are in units of four bytes.
     values["port_xmit_data"] = values["port_xmit_bytes"] / 4;
     values["port_rcv_data"] = values["port_rcv_bytes"] / 4;
     return values;
+}
+
+std::optional<wire::IpAddress> Nic::source_for(const wire::IpAddress& destination) const {
+    if (std::ranges::find(gids_, destination) != gids_.end()) {
+        return destination;
+    }
+    // The kernel may choose an address that came after we started, or that the table had no room
+    // for.
+    const std::optional<wire::IpAddress> source = surroundings_.resolver->source_for(destination);
+    return source && std::ranges::find(gids_, *source) != gids_.end() ? source : std::nullopt;
 }
 
 wire::Mac Nic::resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const {
@@ -86,10 +105,7 @@ wire::Mac Nic::resolve(const wire::IpAddress& source, const wire::IpAddress& des
         listed != config_.neighbours.end()) {
         return listed->second;
     }
-    if (!surroundings_.resolver) {
-        return destination.embedded_mac().value_or(wire::derived_mac(destination));
-    }
-    const std::optional<wire::Mac> mac = surroundings_.resolver(source, destination);
+    const std::optional<wire::Mac> mac = surroundings_.resolver->next_hop_mac(source, destination);
     if (!mac) {
         throw_error(ETIMEDOUT, "no neighbour answers for " + destination.to_string());
     }

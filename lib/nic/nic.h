@@ -10,16 +10,13 @@
 #include "base/log.h"
 #include "dataplane/port.h"
 #include "nic/config.h"
+#include "nic/resolver.h"
 
 namespace ronic::nic {
 
 class Pipeline;
 class Inventory;
-
-// The MAC of the next hop towards `destination`, or nothing if it does not answer. It is called
-// from the control path, by several threads at once, and may take a few seconds.
-using Resolver = std::function<std::optional<wire::Mac>(const wire::IpAddress& source,
-                                                        const wire::IpAddress& destination)>;
+class OwnResolver;
 
 // What a NIC runs on. All of it must outlive the NIC.
 struct Surroundings {
@@ -27,7 +24,8 @@ struct Surroundings {
     dataplane::PacketPool& pool;
     dataplane::Executor& executor;
     Log log;
-    Resolver resolver;  // Without one, a peer's MAC is wire::derived_mac of its address.
+    // Without one the NIC is a host of its own, which asks and answers on its link.
+    std::shared_ptr<Resolver> resolver;
 };
 
 // In the order in which one lcore polls them best.
@@ -55,7 +53,13 @@ public:
     bool link_up() const { return surroundings_.port.link_up(); }
     const std::vector<wire::IpAddress>& gids() const { return gids_; }
 
-    // The next hop's MAC. Throws ETIMEDOUT if there is none. It may block, as Resolver does.
+    // The GID that the NIC would speak to `destination` from, or nothing if it has no route there:
+    // by its subnets, listed neighbours and gateways, or by the kernel's on a shared interface. It
+    // sends nothing, and never waits for a stage.
+    std::optional<wire::IpAddress> source_for(const wire::IpAddress& destination) const;
+
+    // The next hop's MAC. It may wait three seconds, and then throws ETIMEDOUT; in virtual time it
+    // runs the executor meanwhile. Not to be called from a stage or an agent.
     wire::Mac resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const;
 
     // For Context.
@@ -68,6 +72,7 @@ private:
     std::vector<wire::IpAddress> gids_;
     std::unique_ptr<Pipeline> pipeline_;
     std::unique_ptr<Inventory> inventory_;
+    std::shared_ptr<OwnResolver> own_resolver_;
 };
 
 }  // namespace ronic::nic

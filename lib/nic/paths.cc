@@ -3,12 +3,12 @@
 #include <cerrno>
 
 #include "base/check.h"
+#include "net/ethernet_frame.h"
 
 namespace ronic::nic {
 namespace {
 
 constexpr unsigned kEcnBits = 2;
-constexpr unsigned kDscpToPriority = 3;
 
 }  // namespace
 
@@ -18,6 +18,7 @@ wire::Path make_path(const Nic& nic, const hostif::AddressVector& address) {
     wire::Path path{.source_mac = nic.config().mac,
                     .source = nic.gids()[address.gid_index],
                     .destination = {address.destination},
+                    .vlan_tag = vlan_tag(nic.config(), priority_of(nic.config(), address)),
                     .traffic_class = address.traffic_class,
                     .flow_label = address.flow_label,
                     .destination_port = nic.config().udp_port};
@@ -31,10 +32,16 @@ wire::Path make_path(const Nic& nic, const hostif::AddressVector& address) {
     return path;
 }
 
-uint8_t priority_of(const hostif::AddressVector& address) {
+uint8_t priority_of(const Config& config, const hostif::AddressVector& address) {
+    const PriorityTables& tables = config.priorities;
     const unsigned dscp = address.traffic_class >> kEcnBits;
-    return static_cast<uint8_t>(dscp != 0 ? dscp >> kDscpToPriority
-                                          : address.service_level % kPriorities);
+    return dscp != 0
+               ? tables.by_dscp[dscp]
+               : tables.by_service_level[address.service_level % PriorityTables::kServiceLevels];
+}
+
+uint16_t vlan_tag(const Config& config, uint8_t priority) {
+    return config.vlan ? (priority << net::kVlanPriorityShift) | *config.vlan : 0;
 }
 
 }  // namespace ronic::nic

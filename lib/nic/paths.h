@@ -11,7 +11,9 @@ namespace ronic::nic {
 // does. The source port is left to the QP.
 wire::Path make_path(const Nic& nic, const hostif::AddressVector& address);
 
-// The top three bits of the DSCP if there is one, or else the service level.
-uint8_t priority_of(const hostif::AddressVector& address);
+uint8_t priority_of(const Config& config, const hostif::AddressVector& address);
+
+// For wire::Path: zero unless the NIC is on a VLAN.
+uint16_t vlan_tag(const Config& config, uint8_t priority);
 
 }  // namespace ronic::nic

@@ -86,8 +86,9 @@ void Qp::modify(const hostif::ModifyQp& change) {
         start_generation(producer);
     }
     if (new_path) {
-        nic_.pipeline().at_scheduler(
-            [&](SchedulerStage& stage) { stage.set_path(ref_, priority_of(wanted.address), mtu); });
+        nic_.pipeline().at_scheduler([&](SchedulerStage& stage) {
+            stage.set_path(ref_, priority_of(nic_.config(), wanted.address), mtu);
+        });
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "net/ethernet_frame.h"
+
 namespace ronic::nic {
 namespace {
 
@@ -14,6 +16,7 @@ RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
                  dataplane::Port& port, dataplane::PacketPool& pool, Channels& channels)
     : mac_(config.mac),
       udp_port_(config.udp_port),
+      vlan_(config.vlan.value_or(0)),
       addresses_(std::move(addresses)),
       port_(port),
       pool_(pool),
@@ -46,16 +49,29 @@ size_t RxStage::receive_from_port(Instant now) {
     for (const dataplane::Packet& packet : std::span(burst_).first(count)) {
         counters_.packets.add();
         counters_.bytes.add(packet.size);
-        steer(packet);
+        if (is_reflection(packet)) {
+            drop(packet, counters_.reflected);
+        } else {
+            steer(packet);
+        }
     }
     return count;
+}
+
+// A loopback interface or a hairpin bridge hands our multicast back, and tx has looped it already.
+bool RxStage::is_reflection(const dataplane::Packet& packet) const {
+    return packet.size >= wire::kEthernetSize &&
+           wire::load_raw<wire::Mac>(packet.data).is_multicast() &&
+           wire::load_raw<wire::Mac>(packet.data + sizeof(wire::Mac)) == mac_;
 }
 
 void RxStage::steer(const dataplane::Packet& packet) {
     Incoming item{packet};
     const wire::ParseResult result = item.frame.parse(packet.bytes(), udp_port_);
     const bool roce = result != wire::ParseResult::kNotRoce;
-    if (Counter* reason = roce ? reason_to_drop(item.frame, result) : nullptr) {
+    if ((item.frame.vlan_tag() & net::kVlanIdMask) != vlan_) {
+        drop(packet, counters_.other_vlan);
+    } else if (Counter* reason = roce ? reason_to_drop(item.frame, result) : nullptr) {
         drop(packet, *reason);
     } else if (!roce || item.frame.destination_qp() == wire::kManagementQp) {
         to_agents(packet);

@@ -18,6 +18,8 @@ struct RxCounters : CounterGroup {
     Counter agents_busy{*this, "drop_agent_rx_full"};
     Counter malformed{*this, "drop_malformed"};
     Counter not_ours{*this, "drop_other_destination"};
+    Counter other_vlan{*this, "drop_other_vlan"};
+    Counter reflected{*this, "drop_own_frame"};
     Counter bad_pkey{*this, "drop_bad_pkey"};
 };
 
@@ -34,6 +36,7 @@ public:
 private:
     size_t receive_from_port(Instant now);
     size_t room() const { return std::min(channels_.incoming.room(), dataplane::kBurst); }
+    bool is_reflection(const dataplane::Packet& packet) const;
     void steer(const dataplane::Packet& packet);
     void to_agents(const dataplane::Packet& packet);
     void drop(const dataplane::Packet& packet, Counter& reason);
@@ -41,6 +44,7 @@ private:
 
     wire::Mac mac_;
     uint16_t udp_port_;
+    uint16_t vlan_;
     std::vector<wire::IpAddress> addresses_;
     dataplane::Port& port_;
     dataplane::PacketPool& pool_;

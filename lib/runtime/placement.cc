@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include <stdexcept>
+#include <thread>
 
 #include "base/check.h"
 
@@ -67,6 +68,10 @@ void Placement::run_on(dataplane::Stage& owner, const std::function<void(Instant
     Worker& worker = worker_of(owner);
     invariant(worker.running, "a change for an lcore that is not running");
     worker.loop.call(change);
+}
+
+void Placement::run_for(Nanos duration) {
+    std::this_thread::sleep_for(duration);
 }
 
 void Placement::watch(dataplane::Stage& stage, int fd) {

@@ -30,6 +30,7 @@ public:
     void stop();
 
     void run_on(dataplane::Stage& owner, const std::function<void(Instant now)>& change) override;
+    void run_for(Nanos duration) override;
     void watch(dataplane::Stage& stage, int fd) override;
     void unwatch(dataplane::Stage& stage, int fd) override;
 

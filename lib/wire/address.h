@@ -37,6 +37,10 @@ struct IpAddress {
     bool is_v4() const;
     bool is_link_local() const { return bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80; }
     bool is_multicast() const { return is_v4() ? (bytes[12] >> 4) == 0xe : bytes[0] == 0xff; }
+    // Neither a group, nor the broadcast address, nor unspecified.
+    bool is_unicast() const {
+        return !is_multicast() && *this != IpAddress{} && *this != v4(0) && *this != v4(UINT32_MAX);
+    }
     uint32_t v4_value() const;
 
     // The MAC that a link-local address was formed from, if it was.

@@ -53,6 +53,36 @@ nics:
     EXPECT_EQ(std::get<MemifPort>(settings.nics[0].port).socket, "link.sock");
 }
 
+TEST(Settings, GatewaysAndAVlanReachTheirFields) {
+    const Settings settings =
+        load_assignments({"nics.ronic0.gateway=[127.0.0.254, fe80::1]", "nics.ronic0.vlan=4094"});
+    const nic::Config& nic = settings.nics.at(0).nic;
+    ASSERT_EQ(nic.gateways.size(), 2);
+    EXPECT_EQ(nic.gateways[0].to_string(), "127.0.0.254");
+    EXPECT_EQ(nic.gateways[1].to_string(), "fe80::1");
+    EXPECT_EQ(nic.vlan, 4094);
+    EXPECT_EQ(settings.nics.at(1).nic.vlan, std::nullopt);
+}
+
+TEST(Settings, PriorityTablesChangeOnlyWhatTheyName) {
+    const Settings settings = load_text("priority: {dscp: {26: 5}, service_level: {15: 0}}");
+    const nic::PriorityTables& tables = settings.nics.at(1).nic.priorities;
+    EXPECT_EQ(tables.by_dscp[26], 5);
+    EXPECT_EQ(tables.by_dscp[27], 3);
+    EXPECT_EQ(tables.by_service_level[15], 0);
+    EXPECT_EQ(tables.by_service_level[14], 6);
+}
+
+TEST(Settings, TheEndsOfARingKnowEachOtherAndAskForTheRest) {
+    const Settings settings = load_assignments({"nics.ronic1.mac=02:00:00:00:00:09"});
+    const nic::Config& nic = settings.nics.at(0).nic;
+    const nic::Config& peer = settings.nics.at(1).nic;
+    EXPECT_EQ(nic.neighbours, (std::map<wire::IpAddress, wire::Mac>{
+                                  {peer.addresses.at(0).address, peer.mac},
+                                  {wire::IpAddress::link_local(peer.mac), peer.mac}}));
+    EXPECT_FALSE(nic.derive_neighbours);
+}
+
 TEST(Settings, EveryKeyOfASectionReachesItsField) {
     const Settings settings = load_text(R"(
 scheduler: {policy: weighted, weights: [1, 2, 3, 4, 5, 6, 7, 8], credit_packets: 7,

@@ -1,0 +1,4 @@
+unit_tests += {'net': {
+  'sources': files('host_test.cc'),
+  'dependencies': [net_dep],
+}}
