@@ -52,6 +52,7 @@ Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
     }
     const std::string command_line = fmt::to_string(fmt::join(arguments_.words, " "));
     std::vector<char*> words;
+    words.reserve(arguments_.words.size() + 1);
     for (std::string& word : arguments_.words) {
         words.push_back(word.data());
     }
