@@ -19,7 +19,7 @@ inline const size_t kPage = page_size();
 class Buffer {
 public:
     explicit Buffer(size_t pages, char fill = 'a')
-        : fenced_(raw::map({0, (pages + 2) * kPage}, PROT_READ, raw::kAnonymous)),
+        : fenced_(raw::map(remote_place((pages + 2) * kPage), PROT_READ, raw::kAnonymous)),
           range_(Range::of(fenced_.pages().start() + kPage, pages * kPage)) {
         map_afresh(fill);
     }
@@ -36,6 +36,13 @@ public:
     }
 
 private:
+    // Far from where the kernel puts mappings, so that nothing else moves into a test's holes.
+    static Range remote_place(size_t size) {
+        static uintptr_t next = uintptr_t{1} << 45;
+        next += size;
+        return {next - size, next};
+    }
+
     raw::Mapping fenced_;
     Range range_;
 };

@@ -56,9 +56,9 @@ struct Libc {
 
 // Begins the definition of a hook for the libc function `symbol`. The hook has a name of its own,
 // which keeps it clear of the macros, redirections and attributes in libc's headers.
-#define RONIC_HOOK(symbol, ...)                              \
-    [[gnu::visibility("default")]] __VA_ARGS__ asm(#symbol); \
-    __VA_ARGS__
+#define RONIC_HOOK(symbol, ...)                                         \
+    extern "C" [[gnu::visibility("default")]] __VA_ARGS__ asm(#symbol); \
+    extern "C" __VA_ARGS__
 
 // Gives the hook for `symbol` a second name.
 #define RONIC_HOOK_ALIAS(name, symbol) asm(".globl " #name "\n.set " #name ", " #symbol)
