@@ -1,0 +1,223 @@
+// Properties that hold for every seed: of random work on a faulty link, and of random nonsense.
+#include <rapidcheck.h>
+
+#include <list>
+
+#include "test/nic/fixture/pair.h"
+#include "test/nic/fixture/stream.h"
+
+namespace ronic::test {
+namespace {
+
+constexpr size_t kOperations = 30;
+
+template <typename T>
+T one_of(Random& random, std::initializer_list<T> choices) {
+    return choices.begin()[random.below(choices.size())];
+}
+
+// Every part of the NIC is made small at times, so that its limits are met.
+Options draw_options(Random& random, double loss) {
+    Options options{.seed = random.next()};
+    options.faults = {.loss = loss,
+                      .duplication = one_of(random, {0.0, 0.02, 0.1}),
+                      .reordering = one_of(random, {0.0, 0.02, 0.1})};
+    options.nic.link_rate = BitRate::gbps(one_of(random, {0, 25, 100}));
+    options.nic.scheduler.policy = one_of(random, {"strict", "weighted"});
+    options.nic.scheduler.credits = one_of(random, {1, 5, 32, 256});
+    options.nic.scheduler.quantum_bytes = one_of(random, {1, 5000, 256 * 1024});
+    options.nic.cache = {.entries = 2, .ways = 2, .miss_latency = one_of(random, {0ns, 300ns})};
+    options.nic.transport.window_packets = one_of(random, {1, 7, 512, 512});
+    if (random.chance(0.25)) {
+        options.nic.transport.congestion = {"fixed", {BitRate::gbps(10), 10'000}};
+    }
+    options.qp.depth = one_of(random, {1, 4, 32});
+    options.qp.cq_depth = 64;
+    return options;
+}
+
+PathOptions draw_path(Random& random) {
+    const auto reads = one_of<uint8_t>(random, {1, 2, 16});
+    return {.mtu = 256U << random.below(5),
+            .first_psn = wire::kMask24 - static_cast<uint32_t>(random.below(2 * kOperations)),
+            .max_reads = reads,
+            .max_peer_reads = reads,
+            .timeout = 10,
+            .min_rnr_timer = one_of<uint8_t>(random, {1, 8}),
+            .service_level = static_cast<uint8_t>(random.below(3)),
+            .gid_index = static_cast<uint8_t>(random.below(2))};
+}
+
+struct Mix {
+    size_t streams = 0;
+    size_t finished = 0;
+    std::vector<Captured> frames;
+};
+
+// Throws if a stream finds a promise broken. `tame` leaves the link no fault but `loss`.
+Mix run_mix(uint64_t seed, double loss, bool tame = false) {
+    Random random(seed);
+    Options options = draw_options(random, loss);
+    options.faults = tame ? Faults{.loss = loss} : options.faults;
+    Testbed bed(options);
+    std::list<Stream> streams;
+    for (size_t count = 1 + random.below(3); count != 0; --count) {
+        const PathOptions path = draw_path(random);
+        Host& far = random.chance(0.1) ? bed.a : bed.b;
+        const Connection connection = bed.add_connection(bed.a, far, path);
+        const Stream::End here{bed.a.program, connection.requester};
+        const Stream::End there{far.program, connection.responder};
+        streams.emplace_back(here, there, kOperations, path.mtu, random.next());
+        streams.emplace_back(there, here, kOperations, path.mtu, random.next());
+    }
+    const auto step_all = [&] {
+        return std::ranges::count_if(streams, &Stream::step) == std::ssize(streams);
+    };
+    if (!bed.executor.run_until(step_all, 60s)) {
+        throw std::runtime_error("the work neither finished nor failed");
+    }
+    bed.run(1s);
+    std::ranges::for_each(streams, &Stream::check_the_end);
+    const size_t failed = std::ranges::count_if(streams, &Stream::failed);
+    if (tame && loss == 0 && bed.a.counter("local_ack_timeout_err") != 0) {
+        throw std::runtime_error("a QP timed out on a perfect link");
+    }
+    return {streams.size(), streams.size() - failed, std::move(bed.a.port.sent)};
+}
+
+// Smaller seeds are not simpler ones, so there is nothing to shrink.
+uint64_t draw_seed() {
+    return *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint64_t>()));
+}
+
+TEST(RandomMix, FinishesOnAPerfectLinkWithoutATimeout) {
+    EXPECT_TRUE(rc::check([] {
+        const Mix mix = run_mix(draw_seed(), 0, true);
+        RC_ASSERT(mix.finished == mix.streams);
+    }));
+}
+
+TEST(RandomMix, EveryByteArrivesOnceAndInOrderOrTheQpRunsOutOfRetries) {
+    Mix total;
+    EXPECT_TRUE(rc::check([&] {
+        const int loss_percent = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, 31));
+        const Mix mix = run_mix(draw_seed(), loss_percent / 100.0);
+        total.streams += mix.streams;
+        total.finished += mix.finished;
+    }));
+    EXPECT_GT(total.finished, total.streams * 8 / 10);
+}
+
+TEST(RandomMix, AtThirtyPercentLossMostStreamsFinishAndSomeFail) {
+    Mix total;
+    for (uint64_t seed = 1; seed <= 60; ++seed) {
+        SCOPED_TRACE(seed);
+        const Mix mix = run_mix(seed, 0.3);
+        total.streams += mix.streams;
+        total.finished += mix.finished;
+    }
+    RecordProperty("finished",
+                   std::to_string(total.finished) + "/" + std::to_string(total.streams));
+    EXPECT_GT(total.finished, total.streams / 2);
+    EXPECT_LT(total.finished, total.streams);
+}
+
+TEST(RandomMix, TheSameSeedGivesTheSameFramesAtTheSameTimes) {
+    const Mix first = run_mix(7, 0.1);
+    EXPECT_TRUE(first.frames == run_mix(7, 0.1).frames);
+    EXPECT_FALSE(first.frames == run_mix(8, 0.1).frames);
+}
+
+// Connections that get nonsense, beside memory that no key lets them write.
+class Bystanders : public Pair {
+public:
+    explicit Bystanders(Random& random)
+        : Pair({.qp = {.depth = 8},
+                .tier = static_cast<Tier>(random.below(3)),
+                .seed = random.next()}) {
+        for (Host* host : {&a, &b}) {
+            Program& program = host->program;
+            for (const MrOptions& kind :
+                 {MrOptions{.access = IBV_ACCESS_REMOTE_READ}, MrOptions{.pd = program.add_pd()}}) {
+                forbidden_.push_back(program.add_mr(kPageSize, kind));
+                contents_.push_back(forbidden_.back().copy(0, kPageSize));
+            }
+        }
+    }
+
+    // A new connection with every kind of work posted, aimed at the ends of the regions.
+    Connection add_victim(Random& random) {
+        const Connection victim = add_connection({});
+        for (uint32_t id = 0; id < options.qp.depth; ++id) {
+            const auto opcode = static_cast<ibv_wr_opcode>(random.below(7));
+            const size_t size = opcode > IBV_WR_RDMA_READ ? 8 : random.below(3 * kMtu);
+            const size_t offset = kRegionSize - size;
+            const bool stray = random.chance(0.03);
+            victim.responder.post_receive(id, {remote.sge(kRegionSize - (3 * kMtu), 3 * kMtu)});
+            victim.requester.post({opcode,
+                                   id,
+                                   {local.sge(offset, size)},
+                                   stray ? forbidden_[random.below(4)].at(0) : remote.at(offset)});
+        }
+        return victim;
+    }
+
+    void expect_unharmed() {
+        a.port.hook = nullptr;
+        b.port.hook = nullptr;
+        write(1, kRegionSize);
+        run(20ms);
+        RC_ASSERT(outcomes(requester.send_cq) == "1 SUCCESS");
+        RC_ASSERT(a.program.guards_intact() && b.program.guards_intact());
+        for (size_t index = 0; index < forbidden_.size(); ++index) {
+            RC_ASSERT(std::ranges::equal(forbidden_[index].bytes, contents_[index]));
+        }
+    }
+
+private:
+    std::vector<Mr> forbidden_;
+    std::vector<std::vector<std::byte>> contents_;
+};
+
+// Most changes are of one bit, since a value that is nearly right gets furthest.
+void damage(Random& random, std::span<std::byte> bytes) {
+    const uint64_t change = random.chance(0.7) ? 1U << random.below(8) : random.next();
+    bytes[random.below(bytes.size())] ^= static_cast<std::byte>(change);
+}
+
+void damage(Random& random, const hostif::WorkRing& ring) {
+    if (random.chance(0.1)) {
+        damage(random, std::as_writable_bytes(std::span(&ring.header().producer, 1)));
+    } else {
+        const size_t used = std::min<size_t>(ring.shape().stride, kCacheLine);
+        damage(random, {ring.slot(random.next()), used});
+    }
+}
+
+constexpr int kVictims = 10;
+
+TEST(Nonsense, InSealedFramesHarmsNoOtherQpAndNoOtherMemory) {
+    constexpr size_t kBth = wire::kEthernetSize + wire::ipv4::kSize + wire::udp::kSize;
+    EXPECT_TRUE(rc::check([] {
+        Random random(draw_seed());
+        Bystanders bed(random);
+        bed.a.port.hook = [&](const wire::Frame& frame, wire::Bytes bytes) {
+            if (random.chance(0.15)) {
+                const size_t size = random.chance(0.3) ? 1 : frame.info().headers_size;
+                damage(random, bytes.subspan(kBth, size));
+                reseal(bytes);
+            }
+            // The bystander's own sequence numbers are not to be played with.
+            return frame.destination_qp() != bed.responder.number;
+        };
+        bed.b.port.hook = bed.a.port.hook;
+        for (int count = 0; count < kVictims; ++count) {
+            bed.add_victim(random);
+        }
+        bed.run(20ms);
+        bed.expect_unharmed();
+    }));
+}
+
+}  // namespace
+}  // namespace ronic::test

@@ -1,0 +1,217 @@
+// How QPs share a NIC: the scheduler, the congestion controller and the cache, seen on the link.
+#include <map>
+
+#include "test/nic/fixture/allocations.h"
+#include "test/nic/fixture/pair.h"
+
+namespace ronic::test {
+namespace {
+
+constexpr BitRate kLinkRate = BitRate::gbps(10);
+
+// Gives a new QP more to send than any test waits for. Returns the QP that its frames go to.
+uint32_t flood(Pair& pair, const PathOptions& path, ibv_wr_opcode opcode = IBV_WR_RDMA_WRITE) {
+    const Connection connection = pair.add_connection(path);
+    for (uint32_t id = 0; id < pair.options.qp.depth; ++id) {
+        connection.requester.post(pair.work(opcode, id, Pair::kRegionSize));
+    }
+    return (opcode == IBV_WR_RDMA_READ ? connection.requester : connection.responder).number;
+}
+
+// The bits per nanosecond that go to each QP, once the queues have settled.
+std::map<uint32_t, double> gbps_by_qp(Pair& pair, LinkEnd& port, Nanos duration = 4ms) {
+    pair.run(200us);
+    port.sent.clear();
+    pair.run(duration);
+    std::map<uint32_t, double> rates;
+    for (const Captured& each : port.sent) {
+        const double bits = 8.0 * (each.bytes.size() + wire::kEthernetOverhead);
+        rates[each.frame().destination_qp()] += bits / duration.count();
+    }
+    return rates;
+}
+
+TEST(Scheduler, OneQpFillsAPacedLinkAndNoMore) {
+    Pair pair({.nic = {.link_rate = kLinkRate}});
+    const uint32_t qp = flood(pair, {});
+    EXPECT_NEAR(gbps_by_qp(pair, pair.a.port)[qp], 10, 0.01);
+}
+
+TEST(Scheduler, StrictPriorityLeavesNothingToALowerClass) {
+    for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
+        Pair pair({.nic = {.link_rate = kLinkRate}});
+        const uint32_t low = flood(pair, {.timeout = 14, .service_level = 2}, opcode);
+        pair.run();
+        const uint32_t high = flood(pair, {.service_level = 3}, opcode);
+        auto rates = gbps_by_qp(pair, opcode == IBV_WR_RDMA_READ ? pair.b.port : pair.a.port);
+        EXPECT_EQ(rates[low], 0);
+        EXPECT_NEAR(rates[high], 10, 0.01);
+    }
+}
+
+TEST(Scheduler, AStarvedQpDoesNotTimeOut) {
+    Pair pair({.nic = {.link_rate = kLinkRate}, .path = {.retry_count = 0}});
+    pair.write(1, Pair::kRegionSize);
+    pair.run(20us);
+    flood(pair, {.service_level = 7});
+    pair.run(10ms);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "");
+    EXPECT_EQ(pair.requester.state(), IBV_QPS_RTS);
+}
+
+TEST(Scheduler, SharesOfBytesFollowTheWeightsWhateverThePacketSize) {
+    Pair pair({.nic = {.link_rate = kLinkRate,
+                       .scheduler = {.policy = "weighted", .weights = {6, 3, 1, 1, 1, 1, 1, 1}}}});
+    const uint32_t six = flood(pair, {.mtu = 256, .service_level = 0});
+    const uint32_t three = flood(pair, {.mtu = 4096, .service_level = 1});
+    const uint32_t one = flood(pair, {.mtu = 1024, .service_level = 2});
+    auto rates = gbps_by_qp(pair, pair.a.port);
+    EXPECT_NEAR(rates[six], 6, 0.2);
+    EXPECT_NEAR(rates[three], 3, 0.2);
+    EXPECT_NEAR(rates[one], 1, 0.2);
+}
+
+TEST(Scheduler, QpsOfOneClassTakeTurns) {
+    for (const char* policy : {"strict", "weighted"}) {
+        Pair pair({.nic = {.link_rate = kLinkRate, .scheduler = {.policy = policy}}});
+        const std::array qps = {flood(pair, {}), flood(pair, {}), flood(pair, {}), flood(pair, {})};
+        auto rates = gbps_by_qp(pair, pair.a.port);
+        for (const uint32_t qp : qps) {
+            EXPECT_NEAR(rates[qp], 2.5, 0.1) << policy;
+        }
+    }
+}
+
+TEST(Scheduler, OthersAreServedWhileOneQpLosesEverythingAndOneGetsEndlessRnr) {
+    Pair pair({.nic = {.link_rate = kLinkRate}});
+    const uint32_t lost = flood(pair, {.timeout = 9, .service_level = 7});
+    pair.a.port.hook = [&](const wire::Frame& frame, wire::Bytes /*bytes*/) {
+        return frame.destination_qp() != lost;
+    };
+    flood(pair, {.service_level = 7}, IBV_WR_SEND);
+    const uint32_t healthy = flood(pair, {});
+    EXPECT_GT(gbps_by_qp(pair, pair.a.port)[healthy], 5);
+}
+
+Options with_fixed(cc::Config::Fixed fixed) {
+    return {.nic = {.link_rate = kLinkRate, .transport = {.congestion = {"fixed", fixed}}}};
+}
+
+TEST(FixedController, HoldsEachQpToItsRateForRequestsAndResponses) {
+    Pair pair(with_fixed({.rate = BitRate::gbps(2)}));
+    const uint32_t first = flood(pair, {});
+    const uint32_t second = flood(pair, {});
+    const uint32_t reader = flood(pair, {}, IBV_WR_RDMA_READ);
+    auto rates = gbps_by_qp(pair, pair.a.port);
+    EXPECT_NEAR(rates[first], 2, 0.02);
+    EXPECT_NEAR(rates[second], 2, 0.02);
+    EXPECT_NEAR(gbps_by_qp(pair, pair.b.port)[reader], 2, 0.02);
+}
+
+TEST(Window, OpensByAsMuchAsIsAcknowledged) {
+    const Options in_packets{.nic = {.transport = {.window_packets = 3}}};
+    for (const Options& options : {with_fixed({.window_bytes = 3 * kMtu}), in_packets}) {
+        Pair pair(options);
+        pair.cut();
+        pair.write(1, 10 * kMtu);
+        pair.run();
+        EXPECT_TRUE(pair.a.port.sent.back().frame().ack_request());
+        EXPECT_EQ(pair.a.port.take_trace(), "WRITE_FIRST 0, WRITE_MIDDLE 1, WRITE_MIDDLE 2");
+        pair.tell_requester({wire::Operation::kAcknowledge, 1});
+        pair.run();
+        EXPECT_EQ(pair.a.port.take_trace(), "WRITE_MIDDLE 3, WRITE_MIDDLE 4");
+    }
+}
+
+// Posts an empty WRITE to each QP, and returns how long they all take.
+Nanos time_for_one_each(Testbed& bed, std::span<const Connection> connections) {
+    const Instant start = bed.now();
+    for (const Connection& each : connections) {
+        each.requester.post({IBV_WR_RDMA_WRITE});
+    }
+    size_t done = 0;
+    const auto all_done = [&] {
+        for (const Connection& each : connections) {
+            done += each.requester.send_cq.drain().size();
+        }
+        return done == connections.size();
+    };
+    EXPECT_TRUE(bed.executor.run_until(all_done, 1s));
+    return bed.now() - start;
+}
+
+std::vector<Connection> connect_many(Testbed& bed, size_t count) {
+    std::vector<Connection> connections;
+    connections.reserve(count);
+    while (connections.size() < count) {
+        connections.push_back(bed.add_connection({}));
+    }
+    return connections;
+}
+
+constexpr Nanos kRoundTrip = 2 * Faults{}.delay;
+
+TEST(Cache, MissesOverlapAndHitsCostNothing) {
+    Testbed bed({.nic = {.cache = {.miss_latency = 5us}}});
+    const std::vector<Connection> connections = connect_many(bed, 8);
+    EXPECT_EQ(time_for_one_each(bed, connections), kRoundTrip + (2 * 5us));
+    EXPECT_EQ(time_for_one_each(bed, connections), kRoundTrip);
+    EXPECT_EQ(bed.b.counter("qpc_cache_misses"), 8U);
+    EXPECT_EQ(bed.b.counter("qpc_cache_hits"), 8U);
+}
+
+TEST(Cache, MoreQpsThanEntriesMissEveryTimeAndByDefaultLoseNoTime) {
+    Testbed bed({.nic = {.cache = {.entries = 4, .ways = 4}}});
+    const std::vector<Connection> connections = connect_many(bed, 5);
+    for (int round = 0; round < 3; ++round) {
+        EXPECT_EQ(time_for_one_each(bed, connections), kRoundTrip);
+    }
+    EXPECT_EQ(bed.b.counter("qpc_cache_misses"), 15U);
+}
+
+// Posts every kind of work without allocating, and returns how many succeeded.
+size_t exchange_everything(Pair& pair) {
+    hostif::Sge receive_sge = pair.remote.sge(0, Pair::kRegionSize);
+    ibv_recv_wr receive{.sg_list = &receive_sge, .num_sge = 1};
+    ibv_recv_wr* bad_receive = nullptr;
+    pair.responder.receives.post(&receive, &bad_receive);
+    for (const ibv_wr_opcode opcode :
+         {IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD}) {
+        const hostif::Sge sge = pair.local.sge(0, opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? 8 : 9000);
+        hostif::SendWqe& wqe = *pair.requester.sends.begin(0, opcode, IBV_SEND_SIGNALED);
+        wqe.remote_address = pair.remote.address;
+        wqe.rkey = pair.remote.key;
+        pair.requester.sends.set_sges(wqe, {&sge, 1});
+    }
+    pair.requester.sends.commit();
+    pair.run(1s);
+    std::array<ibv_wc, 4> done{};
+    pair.responder.receive_cq.reader.poll(done);
+    const size_t count = pair.requester.send_cq.reader.poll(done);
+    return std::ranges::count(std::span(done).first(count), IBV_WC_SUCCESS, &ibv_wc::status);
+}
+
+TEST(SteadyState, AllocatesNothingEvenUnderLoss) {
+    Pair pair({.tier = Tier::kMixed});
+    // A large exchange grows the pool and the link's queues beyond what the rounds need.
+    pair.write(1, Pair::kRegionSize);
+    pair.read(2, Pair::kRegionSize);
+    pair.run();
+    pair.requester.send_cq.drain();
+    for (LinkEnd* port : {&pair.a.port, &pair.b.port}) {
+        port->recording = false;
+        port->faults.loss = 0.05;
+    }
+    constexpr size_t kRounds = 300;
+    size_t successes = 0;
+    const uint64_t before = allocations_so_far();
+    for (size_t round = 0; round < kRounds; ++round) {
+        successes += exchange_everything(pair);
+    }
+    EXPECT_EQ(allocations_so_far(), before);
+    EXPECT_GT(before, 0U);
+    EXPECT_EQ(successes, 4 * kRounds);
+}
+
+}  // namespace
+}  // namespace ronic::test
