@@ -12,7 +12,7 @@
 namespace ronic::transport {
 
 struct Verb {
-    const char* name = "an unknown operation";
+    const char* name = "";
     bool known = false;
     bool awaits_response = false;  // A READ or an atomic: only its own response completes it.
     ibv_wc_opcode completion = IBV_WC_SEND;
@@ -32,7 +32,9 @@ inline constexpr auto kVerbs = [] {
     const auto inbound = [](const char* name, ibv_wc_opcode completion, wire::Operation only) {
         return Verb{name, true, true, completion, {only, only, only, only}};
     };
+    // Filled by hand: g++ 12 emits zeros for the entries that are left to their defaults.
     std::array<Verb, 16> verbs{};
+    verbs.fill({.name = "an unknown operation"});
     verbs[IBV_WR_SEND] =
         outbound("SEND", IBV_WC_SEND, kSendMiddle, kSendFirst, kSendLast, kSendOnly);
     verbs[IBV_WR_SEND_WITH_IMM] = outbound("SEND with immediate", IBV_WC_SEND, kSendMiddle,

@@ -244,6 +244,17 @@ TEST(Rings, ACorruptProducerIndexIsFatalToItsQp) {
     EXPECT_TRUE(pair.a.port.sent.empty());
 }
 
+TEST(Rings, AWqeWithAnUnknownOpcodeFailsAndIsLogged) {
+    for (const ibv_wr_opcode opcode : {IBV_WR_TSO, static_cast<ibv_wr_opcode>(15)}) {
+        Pair pair;
+        pair.requester.sends.begin(1, opcode, 0);
+        pair.requester.sends.commit();
+        pair.run();
+        EXPECT_EQ(outcomes(pair.requester.send_cq), "1 LOC_QP_OP_ERR");
+        EXPECT_NE(pair.a.log.find("unknown operation"), std::string::npos) << pair.a.log;
+    }
+}
+
 TEST(Rings, AWqeThatGrowsBeforeItIsSentAgainFails) {
     Pair pair;
     pair.cut();

@@ -196,6 +196,28 @@ void damage(Random& random, const hostif::WorkRing& ring) {
 
 constexpr int kVictims = 10;
 
+TEST(Nonsense, InRingsHarmsNoOtherQpAndNoOtherMemory) {
+    EXPECT_TRUE(rc::check([] {
+        Random random(draw_seed());
+        Bystanders bed(random);
+        bed.a.port.faults.loss = 0.1;
+        for (int count = 0; count < kVictims; ++count) {
+            const Connection victim = bed.add_victim(random);
+            for (int round = 0; round < 8; ++round) {
+                damage(random, victim.requester.send_ring);
+                damage(random, victim.responder.receive_ring);
+                victim.requester.send_cq.ring.header().consumer =
+                    random.chance(0.05) ? random.next() : 0;
+                victim.requester.doorbell.ring(victim.requester.number);
+                victim.requester.doorbell.ring(random.next());
+                bed.run(1us);
+            }
+        }
+        bed.a.port.faults.loss = 0;
+        bed.expect_unharmed();
+    }));
+}
+
 TEST(Nonsense, InSealedFramesHarmsNoOtherQpAndNoOtherMemory) {
     constexpr size_t kBth = wire::kEthernetSize + wire::ipv4::kSize + wire::udp::kSize;
     EXPECT_TRUE(rc::check([] {
