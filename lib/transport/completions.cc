@@ -9,6 +9,11 @@ namespace {
 
 void deliver(Core& core, QueuePair& qp, CompletionQueue& cq, hostif::Completion& completion,
              bool solicited) {
+    // A failure hands the buffer back too, so no copy into it may still be waiting. Whether those
+    // copies work no longer matters.
+    if (completion.status != IBV_WC_SUCCESS) {
+        core.dma.flush();
+    }
     completion.qp_number = qp.ref.number;
     completion.timestamp_ns = static_cast<uint64_t>(core.now.time_since_epoch().count());
     if (!cq.push(completion, solicited)) {

@@ -117,6 +117,32 @@ TEST(ReceiveError, ABadKeyInAReceiveIsTheRespondersFault) {
     EXPECT_EQ(outcomes(pair.responder.receive_cq), "9 LOC_PROT_ERR");
 }
 
+// A completion hands the buffer back to the program, whatever its status.
+TEST(ReceiveError, NothingLandsInABufferAfterItsFailedCompletion) {
+    Pair pair({.tier = Tier::kCopied});
+    pair.b.program.space.on_write = [&] {
+        EXPECT_EQ(pair.responder.receive_cq.reader.peek(), nullptr);
+    };
+    pair.receive(9, kMtu);
+    pair.send(1, 2 * kMtu);
+    pair.run();
+    EXPECT_EQ(outcomes(pair.responder.receive_cq), "9 LOC_LEN_ERR");
+}
+
+TEST(LocalError, NothingLandsInAReadsBufferAfterItsFailedCompletion) {
+    Pair pair({.tier = Tier::kCopied});
+    pair.cut();
+    pair.a.program.space.on_write = [&] {
+        EXPECT_EQ(pair.requester.send_cq.reader.peek(), nullptr);
+    };
+    pair.read(1, 2 * kMtu);
+    pair.run();
+    pair.a.port.inject(forge(pair.path(pair.b, pair.a), pair.requester.number,
+                             {wire::Operation::kReadResponseFirst, 0, kMtu}));
+    pair.tell_requester({wire::Operation::kReadResponseLast, 1, 4});
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 BAD_RESP_ERR");
+}
+
 struct LostMemory {
     const char* name;
     ibv_wr_opcode opcode;
