@@ -76,7 +76,9 @@ bool Responder::check_sequence(const wire::Frame& frame) {
 bool Responder::check_size(const wire::Frame& frame) {
     const size_t size = frame.payload().size();
     const size_t most = frame.info().has(wire::kPayload) ? qp_.mtu() : 0;
-    if (frame.info().has(wire::kLast) ? size <= most : size == most) {
+    // Only a message's one packet may be empty.
+    const size_t least = frame.info().has(wire::kFirst) ? 0 : 1;
+    if (frame.info().has(wire::kLast) ? size >= least && size <= most : size == most) {
         return true;
     }
     return refuse(NakCode::kInvalidRequest,

@@ -178,6 +178,13 @@ TEST(Responder, NaksAPacketOfAnotherMtuAndLogsBothSizes) {
     }
 }
 
+TEST(Responder, RefusesAnEmptyLastPacket) {
+    Scripted pair;
+    pair.receive(9, 2 * kMtu);
+    pair.tell_responder({kSendFirst, 0, kMtu});
+    EXPECT_EQ(pair.answer_to({kSendLast, 1, 0}), "NAK_INVALID 1");
+}
+
 TEST(Responder, RefusesAnOpcodeThatIsReservedOrOutOfSequence) {
     for (const wire::Operation operation : {kSendMiddle, kWriteLast, wire::Operation{0x1f}}) {
         Scripted pair;
