@@ -81,9 +81,8 @@ bool Responder::check_size(const wire::Frame& frame) {
     if (frame.info().has(wire::kLast) ? size >= least && size <= most : size == most) {
         return true;
     }
-    return refuse(NakCode::kInvalidRequest,
-                  fmt::format("the peer sent a packet of {} bytes, but the path MTU here is {}",
-                              size, qp_.mtu()));
+    return refuse_violation(fmt::format(
+        "the peer sent a packet of {} bytes, but the path MTU here is {}", size, qp_.mtu()));
 }
 
 // An empty access names no memory, so its key and address are not looked at.
@@ -92,7 +91,7 @@ bool Responder::check_access(const memory::Access& access, memory::Target& targe
         return refuse(NakCode::kInvalidRequest, "the QP's access flags do not allow the request");
     }
     if (access.length > hostif::kMaxMessageBytes) {
-        return refuse(NakCode::kInvalidRequest, "the request is longer than max_msg_sz");
+        return refuse_violation("the request is longer than max_msg_sz");
     }
     if (access.length == 0) {
         return true;
@@ -139,8 +138,8 @@ bool Responder::place_write(const wire::Frame& frame) {
     const wire::ConstBytes data = frame.payload();
     const uint32_t left = whole.length - state_.received;
     if (info.has(wire::kLast) ? data.size() != left : data.size() >= left) {
-        return refuse(NakCode::kInvalidRequest,
-                      fmt::format("a WRITE's packets do not add up to its {} bytes", whole.length));
+        return refuse_violation(
+            fmt::format("a WRITE's packets do not add up to its {} bytes", whole.length));
     }
     // All that is left is checked each time, so a WRITE that will not fit changes nothing.
     memory::Target target;
@@ -208,8 +207,8 @@ void Responder::accept_read(const wire::Frame& frame) {
 void Responder::accept_atomic(const wire::Frame& frame) {
     const wire::AtomicEth request = frame.atomic_eth();
     if (request.address % kAtomicSize != 0) {
-        refuse(NakCode::kInvalidRequest,
-               fmt::format("an atomic's address, {:#x}, is not aligned", request.address));
+        refuse_violation(
+            fmt::format("an atomic's address, {:#x}, is not aligned", request.address));
         return;
     }
     memory::Target word;
@@ -230,10 +229,9 @@ void Responder::accept_atomic(const wire::Frame& frame) {
 
 bool Responder::check_reply_room() {
     return replier_.has_room() ||
-           refuse(NakCode::kInvalidRequest,
-                  fmt::format("the peer has more READs and atomics outstanding than "
-                              "max_dest_rd_atomic, {}",
-                              qp_.attributes.max_peer_reads));
+           refuse_violation(fmt::format("the peer has more READs and atomics outstanding than "
+                                        "max_dest_rd_atomic, {}",
+                                        qp_.attributes.max_peer_reads));
 }
 
 // Nothing is carried out twice, and the message in progress is left alone.
@@ -248,9 +246,24 @@ void Responder::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
     }
 }
 
-// No work request here can report the failure, so an event does.
+// A receive that is under way reports the failure. Without one, an event does.
 bool Responder::refuse(NakCode code, std::string_view cause) {
+    if (qp_.receive.held) {
+        return refuse_receive(IBV_WC_REM_INV_REQ_ERR, code, cause);
+    }
     replier_.close(code, state_.expected_psn, cause);
+    return false;
+}
+
+// A bad length or alignment, or one READ too many, is an invalid request to the peer but an access
+// violation to the program here.
+bool Responder::refuse_violation(std::string_view cause) {
+    if (qp_.receive.held) {
+        return refuse(NakCode::kInvalidRequest, cause);
+    }
+    log_failure(core_, qp_, cause);
+    qp_.events.raise(IBV_EVENT_QP_ACCESS_ERR);
+    replier_.close_quietly(NakCode::kInvalidRequest, state_.expected_psn);
     return false;
 }
 

@@ -33,6 +33,7 @@ private:
 
     void on_duplicate(const wire::Frame& frame, wire::Psn psn);
     bool refuse(wire::NakCode code, std::string_view cause);
+    bool refuse_violation(std::string_view cause);
     bool refuse_receive(ibv_wc_status status, wire::NakCode code, std::string_view cause);
 
     Core& core_;

@@ -195,5 +195,41 @@ TEST(Responder, RefusesAnOpcodeThatIsReservedOrOutOfSequence) {
     }
 }
 
+TEST(Responder, ReportsAnInvalidRequestOnTheReceiveThatItInterrupts) {
+    Scripted pair;
+    pair.receive(8, 2 * kMtu);
+    pair.receive(9, 2 * kMtu);
+    pair.tell_responder({kSendFirst, 0, kMtu});
+    EXPECT_EQ(pair.answer_to({kWriteOnly, 1}), "NAK_INVALID 1");
+    EXPECT_EQ(outcomes(pair.responder.receive_cq), "8 REM_INV_REQ_ERR, 9 WR_FLUSH_ERR");
+    EXPECT_EQ(pair.b.program.events.take(), Events{});
+}
+
+TEST(Responder, ReportsAMisalignedAtomicAsAnAccessViolation) {
+    Scripted pair;
+    EXPECT_EQ(pair.answer_to(pair.fetch_add(0, 4, 1)), "NAK_INVALID 0");
+    pair.expect_failure(IBV_EVENT_QP_ACCESS_ERR);
+}
+
+TEST(Responder, ReportsAWriteOfTheWrongLengthAsAnAccessViolation) {
+    for (const uint32_t claimed : {4, 12}) {
+        Scripted pair;
+        const auto before = pair.remote.copy(0, 16);
+        EXPECT_EQ(pair.answer_to({kWriteOnly, 0, 8, pair.reth(0, claimed)}), "NAK_INVALID 0");
+        EXPECT_EQ(pair.remote.copy(0, 16), before);
+        pair.expect_failure(IBV_EVENT_QP_ACCESS_ERR);
+    }
+}
+
+TEST(Responder, AnswersTheReadsItHasRoomForAndReportsTheNextAsAnAccessViolation) {
+    Pair pair({.path = {.max_reads = 3, .max_peer_reads = 2}});
+    for (uint64_t id = 1; id <= 3; ++id) {
+        pair.read(id, 8);
+    }
+    pair.run();
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS, 2 SUCCESS, 3 REM_INV_REQ_ERR");
+    EXPECT_EQ(pair.b.program.events.take(), Events{IBV_EVENT_QP_ACCESS_ERR});
+}
+
 }  // namespace
 }  // namespace ronic::test
