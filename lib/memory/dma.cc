@@ -57,6 +57,15 @@ void Dma::read(Target from, std::span<std::byte> into) {
     transfer(Direction::kRead, from, into);
 }
 
+const std::byte* Dma::read_in_place(Target from, size_t size) {
+    const Run run = run_at(from);
+    if (run.mapped == nullptr || run.size < size) {
+        return nullptr;
+    }
+    counters_.direct_bytes.add(size);
+    return run.mapped;
+}
+
 void Dma::write(Target to, std::span<const std::byte> data) {
     transfer(Direction::kWrite, to, as_local(data));
 }

@@ -27,6 +27,8 @@ struct AtomicOperation {
 class Dma {
 public:
     void read(Target from, std::span<std::byte> into);
+    // For a caller that does the copy itself: the bytes, if all are in one mapping, or else null.
+    const std::byte* read_in_place(Target from, size_t size);
     void write(Target to, std::span<const std::byte> data);
 
     // Writes the end of a message. Its last aligned word, or else its last byte, lands after

@@ -15,6 +15,12 @@ constexpr Nanos kFullPortRetry = std::chrono::microseconds(20);
 // A port that takes nothing for this long has lost its peer. Dropping lets the QPs time out.
 constexpr Nanos kStallLimit = std::chrono::milliseconds(500);
 
+void seal(const transport::Outgoing& item) {
+    if (!item.sealed) {
+        wire::seal(item.packet.bytes());
+    }
+}
+
 }  // namespace
 
 TxStage::TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
@@ -58,7 +64,7 @@ bool TxStage::fill_burst(Instant now) {
         if (!pace(item.packet, now)) {
             break;
         }
-        wire::seal(item.packet.bytes());
+        seal(item);
         burst_[end_] = item.packet;
         holds_credit_[end_++] = item.holds_credit;
     }
@@ -71,7 +77,7 @@ bool TxStage::loop_back(const transport::Outgoing& item) {
     if (channels_.loopback.room() == 0) {
         return false;
     }
-    wire::seal(item.packet.bytes());
+    seal(item);
     channels_.loopback.push(item.packet);
     counters_.looped.add();
     credits_ += item.holds_credit ? 1 : 0;

@@ -5,13 +5,16 @@
 
 #include "dataplane/channel.h"
 #include "dataplane/packet.h"
+#include "memory/dma.h"
 #include "wire/frame_writer.h"
+#include "wire/icrc.h"
 
 namespace ronic::transport {
 
 struct Outgoing {
     dataplane::Packet packet;
     bool holds_credit = false;  // An ACK holds none.
+    bool sealed = false;        // Otherwise tx fills in the ICRC.
 };
 
 class Outbox {
@@ -24,31 +27,54 @@ public:
         : pool_(pool), channel_(channel), credits_(credits) {}
     Outbox(const Outbox&) = delete;
     Outbox& operator=(const Outbox&) = delete;
-    ~Outbox() { pool_.release(std::span(buffers_).subspan(committed_)); }
+    ~Outbox() { pool_.release(std::span(buffers_).first(taken_).subspan(committed_)); }
 
-    // How many frames may be built before the next commit() or withdraw(). Zero if the pool is dry.
-    size_t reserve() {
-        if (committed_ == buffers_.size() && pool_.take(buffers_)) {
+    // How many frames may be built before the next commit() or withdraw(); zero if the pool is dry.
+    // It takes no more buffers than are wanted, so that few are in use and those stay in the cache.
+    size_t reserve(size_t wanted) {
+        wanted = std::min(wanted, buffers_.size());
+        if (committed_ == taken_ && wanted != 0 && pool_.take(std::span(buffers_).first(wanted))) {
+            taken_ = wanted;
             committed_ = 0;
             built_ = 0;
         }
-        return buffers_.size() - committed_;
+        return std::min(wanted, taken_ - committed_);
     }
 
-    bool has_room_for_ack() { return channel_.room() > credits_ && reserve() != 0; }
+    bool has_room_for_ack() { return channel_.room() > credits_ && reserve(1) != 0; }
 
     wire::FrameWriter build(const wire::Route& route, const wire::Bth& bth, size_t payload_size) {
-        dataplane::Packet& packet = buffers_[built_++];
+        dataplane::Packet packet = buffers_[built_];
+        if (payload_size >= kLongPayload) {
+            // Copies are fastest to and from the start of a cache line.
+            const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
+            packet.data += -(reinterpret_cast<uintptr_t>(packet.data) + headers) % kCacheLine;
+        }
         const wire::FrameWriter writer(packet.data, route, bth, payload_size);
         packet.size = static_cast<uint32_t>(writer.frame().size());
+        frames_[built_++] = {packet};
         return writer;
+    }
+
+    // Reads the whole payload of the frame built last, whose headers must all be set.
+    void fill(const wire::FrameWriter& frame, memory::Dma& dma, memory::Target source) {
+        const wire::Bytes payload = frame.payload();
+        const std::byte* mapped =
+            payload.size() >= kLongPayload ? dma.read_in_place(source, payload.size()) : nullptr;
+        if (mapped == nullptr) {
+            dma.read(source, payload);
+            return;
+        }
+        wire::fill_and_seal(frame.frame(), payload, mapped);
+        frames_[built_ - 1].sealed = true;
     }
 
     // Queues the frames built since the last commit, and returns how many.
     uint32_t commit(bool holds_credit) {
         const size_t first = committed_;
         for (; committed_ < built_; ++committed_) {
-            channel_.push({buffers_[committed_], holds_credit});
+            frames_[committed_].holds_credit = holds_credit;
+            channel_.push(frames_[committed_]);
         }
         return static_cast<uint32_t>(committed_ - first);
     }
@@ -57,12 +83,17 @@ public:
     void publish() { channel_.publish(); }
 
 private:
+    static constexpr size_t kLongPayload = 256;
+    static_assert(4096 + wire::kMaxFrameOverhead + kCacheLine <= dataplane::kPacketCapacity);
+
     dataplane::PacketPool& pool_;
     dataplane::Channel<Outgoing>& channel_;
     uint32_t credits_;
     std::array<dataplane::Packet, dataplane::kBurst> buffers_;
-    size_t committed_ = dataplane::kBurst;
-    size_t built_ = dataplane::kBurst;
+    std::array<Outgoing, dataplane::kBurst> frames_;
+    size_t committed_ = 0;
+    size_t built_ = 0;
+    size_t taken_ = 0;
 };
 
 }  // namespace ronic::transport

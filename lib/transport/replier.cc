@@ -166,7 +166,7 @@ void Replier::send_read(Turn& turn, Reply& reply) {
         if (frame.info().has(wire::kAeth)) {
             frame.set_aeth({wire::kAckSyndrome, reply.msn});
         }
-        core_.dma.read(source, frame.payload());
+        core_.outbox.fill(frame, core_.dma, source);
         source.offset += size;
         offset += size;
     }

@@ -93,7 +93,7 @@ void Requester::validate(Record& record, const hostif::SendWork& work) {
         reject(record, IBV_WC_LOC_QP_OP_ERR, "this QP does not offer the operation");
     } else if (work.length() > hostif::kMaxMessageBytes) {
         reject(record, IBV_WC_LOC_LEN_ERR, "the message is longer than the port's max_msg_sz");
-    } else if (is_atomic(record.opcode) && work.length() < kAtomicSize) {
+    } else if (is_atomic(record.opcode) && work.length() != kAtomicSize) {
         reject(record, IBV_WC_LOC_LEN_ERR, "an atomic needs 8 bytes for its result");
     } else if (const Denied denied =
                    SgeList(core_, qp_.domain, work.sges()).check(work.length(), rights)) {
@@ -163,7 +163,7 @@ void Requester::send_data(Turn& turn, Record& record, const hostif::SendWork& wo
         if (work.is_inline()) {
             std::memcpy(frame.payload().data(), work.inline_data() + offset, size);
         } else {
-            denied = source.gather(offset, frame.payload());
+            denied = source.gather(offset, frame);
         }
     }
     if (!turn.end_run(!denied)) {

@@ -30,9 +30,14 @@ public:
     }
 
     // The range must lie within the list. The copies are complete after the next Dma::flush().
-    Denied gather(uint64_t offset, wire::Bytes into) const {
-        return walk(offset, into.size(), 0, [&](memory::Target from, size_t at, size_t size) {
-            core_.dma.read(from, into.subspan(at, size));
+    Denied gather(uint64_t offset, const wire::FrameWriter& frame) const {
+        const wire::Bytes payload = frame.payload();
+        return walk(offset, payload.size(), 0, [&](memory::Target from, size_t at, size_t size) {
+            if (size == payload.size()) {
+                core_.outbox.fill(frame, core_.dma, from);
+            } else {
+                core_.dma.read(from, payload.subspan(at, size));
+            }
         });
     }
 

@@ -12,7 +12,7 @@ public:
 
     // Starts a run of packets. False if not even one may be sent.
     bool begin_run() {
-        run_limit_ = std::min<size_t>(credits_, core_.outbox.reserve());
+        run_limit_ = core_.outbox.reserve(credits_);
         starved_ = run_limit_ == 0 && credits_ != 0;
         return open();
     }

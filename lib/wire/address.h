@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,7 @@ struct Mac {
     // The modified EUI-64: a node's GUID, and the low half of its link-local address.
     std::array<uint8_t, 8> eui64() const;
 
+    bool operator==(const Mac& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
     auto operator<=>(const Mac&) const = default;
 };
 
@@ -42,6 +44,10 @@ struct IpAddress {
     // The MAC that a link-local address was formed from, if it was.
     std::optional<Mac> embedded_mac() const;
 
+    // Spelt out because GCC inlines this, and calls memcmp for the default.
+    bool operator==(const IpAddress& other) const {
+        return std::memcmp(this, &other, sizeof other) == 0;
+    }
     auto operator<=>(const IpAddress&) const = default;
 };
 

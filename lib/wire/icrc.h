@@ -12,4 +12,8 @@ uint32_t compute_icrc(ConstBytes packet);
 // Fills in the last four bytes of an Ethernet frame that FrameWriter built.
 void seal(Bytes frame);
 
+// Copies the frame's payload from `source` and seals it, in one pass where the processor can. The
+// ICRC is that of the copy, even if `source` changes meanwhile.
+void fill_and_seal(Bytes frame, Bytes payload, const std::byte* source);
+
 }  // namespace ronic::wire

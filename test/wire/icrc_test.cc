@@ -9,6 +9,7 @@
 #include <map>
 
 #include "test/wire/frames.h"
+#include "wire/icrc_kernels.h"
 
 namespace ronic::wire::test {
 namespace {
@@ -70,6 +71,21 @@ TEST_P(Icrc, EqualsTheReferenceAtEverySize) {
     for (size_t size = 0; size <= kLargestMtu; size += size < kEveryByteUpTo ? 1 : 4) {
         const Buffer packet = covered_bytes(GetParam(), size);
         ASSERT_EQ(compute_icrc(packet), reference_icrc(GetParam(), packet)) << size;
+        ASSERT_EQ(portable_icrc(packet), reference_icrc(GetParam(), packet)) << size;
+    }
+}
+
+TEST_P(Icrc, FillingAndSealingInOnePassGivesTheSameFrameAtEverySize) {
+    for (size_t size = 0; size <= 4096; ++size) {
+        const Buffer expected = build(plain_send(GetParam(), size));
+        Frame parsed;
+        ASSERT_EQ(parsed.parse(expected), ParseResult::kOk);
+        Buffer frame = expected;
+        const Bytes payload = Bytes(frame).subspan(parsed.payload().data() - expected.data(), size);
+        std::ranges::fill(payload, std::byte{0xee});
+        std::ranges::fill(Bytes(frame).last(kIcrcSize), std::byte{0xee});
+        fill_and_seal(frame, payload, parsed.payload().data());
+        ASSERT_EQ(frame, expected) << size;
     }
 }
 

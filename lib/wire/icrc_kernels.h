@@ -1,0 +1,57 @@
+// The implementations behind compute_icrc(), which picks one for the processor it runs on.
+#pragma once
+
+#include <array>
+
+#include "wire/layout.h"
+
+namespace ronic::wire {
+
+// ISA-L's CRC over a masked copy of the headers. It runs everywhere.
+uint32_t portable_icrc(ConstBytes packet);
+
+#if defined(__x86_64__)
+// Our own carry-less folding, which masks as it loads and uses 256-bit multiplies. ISA-L 2.30 has
+// those only with AVX-512, so on other processors this is twice as fast.
+bool can_fold_icrc();
+uint32_t folded_icrc(ConstBytes packet);
+// Fills `payload`, a part of `packet`, from `source` in the same pass.
+uint32_t folded_copy_icrc(ConstBytes packet, Bytes payload, const std::byte* source);
+#endif
+
+// The bytes to OR over the start of a packet: ones where a router may change it. Every such field
+// lies in the first kMaskedSize bytes; the zeros after them let a vector load run past.
+inline constexpr size_t kMaskedSize = 64;
+using IcrcMask = std::array<uint8_t, kMaskedSize + 16>;
+
+constexpr IcrcMask make_icrc_mask(bool v4) {
+    constexpr uint8_t kOnes = 0xff;
+    constexpr size_t kBthVariantByte = 4;
+    IcrcMask mask{};
+    if (v4) {
+        mask[ipv4::kTos] = kOnes;
+        mask[ipv4::kTtl] = kOnes;
+        mask[ipv4::kChecksum] = kOnes;
+        mask[ipv4::kChecksum + 1] = kOnes;
+    } else {
+        // The traffic class and the flow label, which follow the version.
+        mask = {0x0f, kOnes, kOnes, kOnes};
+        mask[ipv6::kHopLimit] = kOnes;
+    }
+    const size_t transport = v4 ? ipv4::kSize : ipv6::kSize;
+    mask[transport + udp::kChecksum] = kOnes;
+    mask[transport + udp::kChecksum + 1] = kOnes;
+    mask[transport + udp::kSize + kBthVariantByte] = kOnes;
+    return mask;
+}
+
+inline const IcrcMask& icrc_mask_for(ConstBytes packet) {
+    static constexpr IcrcMask kV4 = make_icrc_mask(true);
+    static constexpr IcrcMask kV6 = make_icrc_mask(false);
+    return ip_version(packet.data()) == 4 ? kV4 : kV6;
+}
+
+// The CRC of the eight 0xff bytes that stand in for InfiniBand's local route header.
+inline constexpr uint32_t kIcrcSeed = 0x2144df1c;
+
+}  // namespace ronic::wire
