@@ -6,10 +6,24 @@
 
 namespace ronic::hostif {
 
+inline void prefetch_for_writing(const std::byte* at) {
+#if defined(__x86_64__)
+    // For the baseline x86-64, the builtin gives a prefetch for reading.
+    asm("prefetchw %0" : : "m"(*at));
+#else
+    __builtin_prefetch(at, 1);
+#endif
+}
+
 class RingWriter {
 public:
     RingWriter(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
-        : ring_(ring), doorbell_(doorbell), qp_number_(qp_number) {}
+        : ring_(ring),
+          doorbell_(doorbell),
+          qp_number_(qp_number),
+          staged_(ring.header().producer.load()),
+          published_(staged_),
+          consumer_(staged_) {}
 
     const WorkRingShape& shape() const { return ring_.shape(); }
 
@@ -21,6 +35,9 @@ public:
                 return nullptr;
             }
         }
+        // The NIC has read the slots ahead, so claiming them early takes a cache miss off a later
+        // post.
+        prefetch_for_writing(ring_.slot(staged_ + kClaimAhead));
         return ring_.slot(staged_++);
     }
 
@@ -41,12 +58,14 @@ public:
     }
 
 private:
+    static constexpr uint32_t kClaimAhead = 2;
+
     WorkRing ring_;
     const Doorbell& doorbell_;
     uint32_t qp_number_;
-    uint32_t staged_ = 0;
-    uint32_t published_ = 0;
-    uint32_t consumer_ = 0;
+    uint32_t staged_;
+    uint32_t published_;
+    uint32_t consumer_;
 };
 
 }  // namespace ronic::hostif

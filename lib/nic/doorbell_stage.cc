@@ -8,6 +8,10 @@ namespace {
 constexpr size_t kMaxWatched = 16;
 constexpr Nanos kWatchFor = std::chrono::microseconds(100);
 
+// Each look at a producer index takes its cache line from the program. One that is posting a stream
+// is left alone for this long, so that it pays for the miss once a batch and not once a WQE.
+constexpr Nanos kStreamPause = std::chrono::microseconds(2);
+
 }  // namespace
 
 DoorbellStage::DoorbellStage(Channels& channels) : doorbells_(channels.doorbells) {
@@ -44,6 +48,9 @@ void DoorbellStage::collect(hostif::DoorbellPage& page) {
 void DoorbellStage::review_watched(Instant now) {
     for (size_t position = watched_.size(); position-- != 0;) {
         Queue& queue = *watched_[position];
+        if (now < queue.next_look) {
+            continue;
+        }
         if (queue.producer() != queue.seen) {
             rung_.push_back(queue);
         } else if (now - queue.last_post > kWatchFor) {
@@ -86,6 +93,7 @@ void DoorbellStage::announce(Queue& queue, Instant now) {
     }
     queue.seen = doorbell.producer;
     queue.last_post = now;
+    queue.next_look = fresh > 1 ? now + kStreamPause : now;
     doorbells_.push(doorbell);
 }
 

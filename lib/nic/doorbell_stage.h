@@ -38,6 +38,7 @@ private:
         uint32_t seen = 0;
         bool watched = false;
         Instant last_post{};
+        Instant next_look{};
 
         uint32_t producer() const { return ring.header().producer.load(); }
     };
