@@ -6,9 +6,19 @@
 
 namespace ronic::hostif {
 
+inline void prefetch_for_writing(const std::byte* at) {
+#if defined(__x86_64__)
+    // For the baseline x86-64, the builtin gives a prefetch for reading.
+    asm("prefetchw %0" : : "m"(*at));
+#else
+    __builtin_prefetch(at, 1);
+#endif
+}
+
 class RingWriter {
 public:
     RingWriter(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
+<<<<<<< HEAD
         : ring_(ring), doorbell_(&doorbell), qp_number_(qp_number) {}
 
     // For a ring that the NIC looks at only when it needs a WQE.
@@ -20,6 +30,14 @@ public:
         ring_.header().producer.store(published_);
         consumer_ = ring_.header().consumer.load(std::memory_order_acquire);
     }
+=======
+        : ring_(ring),
+          doorbell_(doorbell),
+          qp_number_(qp_number),
+          staged_(ring.header().producer.load()),
+          published_(staged_),
+          consumer_(staged_) {}
+>>>>>>> main
 
     const WorkRingShape& shape() const { return ring_.shape(); }
 
@@ -31,6 +49,9 @@ public:
                 return nullptr;
             }
         }
+        // The NIC has read the slots ahead, so claiming them early takes a cache miss off a later
+        // post.
+        prefetch_for_writing(ring_.slot(staged_ + kClaimAhead));
         return ring_.slot(staged_++);
     }
 
@@ -51,12 +72,22 @@ public:
     }
 
 private:
+    static constexpr uint32_t kClaimAhead = 2;
+
     WorkRing ring_;
+<<<<<<< HEAD
     const Doorbell* doorbell_ = nullptr;
     uint32_t qp_number_ = 0;
     uint32_t staged_ = 0;
     uint32_t published_ = 0;
     uint32_t consumer_ = 0;
+=======
+    const Doorbell& doorbell_;
+    uint32_t qp_number_;
+    uint32_t staged_;
+    uint32_t published_;
+    uint32_t consumer_;
+>>>>>>> main
 };
 
 }  // namespace ronic::hostif

@@ -48,11 +48,12 @@ bool TxStage::fill_burst(Instant now) {
     first_ = 0;
     end_ = 0;
     size_t from_agents = 0;
-    while (from_agents < agent_frames && accept({channels_.from_agents[from_agents]}, true, now)) {
+    while (from_agents < agent_frames &&
+           accept({.packet = channels_.from_agents[from_agents], .sealed = true}, false, now)) {
         ++from_agents;
     }
     size_t from_transport = 0;
-    while (from_transport < data_frames && accept(channels_.outgoing[from_transport], false, now)) {
+    while (from_transport < data_frames && accept(channels_.outgoing[from_transport], true, now)) {
         ++from_transport;
     }
     channels_.loopback.publish();
@@ -62,18 +63,18 @@ bool TxStage::fill_burst(Instant now) {
 }
 
 // Takes a frame into the burst or the loopback channel, unless it has to wait.
-bool TxStage::accept(const transport::Outgoing& item, bool sealed, Instant now) {
+bool TxStage::accept(const transport::Outgoing& item, bool from_qp, Instant now) {
     const auto destination = wire::load_raw<wire::Mac>(item.packet.data);
     const bool local = destination == mac_;
     // A group may have members here too. Agents do not listen to their own broadcasts.
-    const bool shared = destination.is_multicast() && !sealed;
+    const bool shared = destination.is_multicast() && from_qp;
     if ((local || shared) && channels_.loopback.room() == 0) {
         return false;
     }
     if (!local && (end_ == burst_.size() || !pace(item.packet, now))) {
         return false;
     }
-    if (!sealed) {
+    if (!item.sealed) {
         wire::seal(item.packet.bytes());
     }
     if (local) {

@@ -32,7 +32,7 @@ public:
 
 private:
     bool fill_burst(Instant now);
-    bool accept(const transport::Outgoing& item, bool sealed, Instant now);
+    bool accept(const transport::Outgoing& item, bool from_qp, Instant now);
     void loop_back(const dataplane::Packet& packet);
     void loop_back_copy(const dataplane::Packet& packet);
     bool pace(const dataplane::Packet& packet, Instant now);
