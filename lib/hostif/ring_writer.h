@@ -18,11 +18,17 @@ inline void prefetch_for_writing(const std::byte* at) {
 class RingWriter {
 public:
     RingWriter(const WorkRing& ring, const Doorbell& doorbell, uint32_t qp_number)
-<<<<<<< HEAD
-        : ring_(ring), doorbell_(&doorbell), qp_number_(qp_number) {}
+        : RingWriter(ring) {
+        doorbell_ = &doorbell;
+        qp_number_ = qp_number;
+    }
 
     // For a ring that the NIC looks at only when it needs a WQE.
-    explicit RingWriter(const WorkRing& ring) : ring_(ring) {}
+    explicit RingWriter(const WorkRing& ring)
+        : ring_(ring),
+          staged_(ring.header().producer.load()),
+          published_(staged_),
+          consumer_(staged_) {}
 
     // Carries on in a ring to which the NIC has copied what it had not consumed.
     void move_to(const WorkRing& ring) {
@@ -30,14 +36,6 @@ public:
         ring_.header().producer.store(published_);
         consumer_ = ring_.header().consumer.load(std::memory_order_acquire);
     }
-=======
-        : ring_(ring),
-          doorbell_(doorbell),
-          qp_number_(qp_number),
-          staged_(ring.header().producer.load()),
-          published_(staged_),
-          consumer_(staged_) {}
->>>>>>> main
 
     const WorkRingShape& shape() const { return ring_.shape(); }
 
@@ -75,19 +73,11 @@ private:
     static constexpr uint32_t kClaimAhead = 2;
 
     WorkRing ring_;
-<<<<<<< HEAD
     const Doorbell* doorbell_ = nullptr;
     uint32_t qp_number_ = 0;
-    uint32_t staged_ = 0;
-    uint32_t published_ = 0;
-    uint32_t consumer_ = 0;
-=======
-    const Doorbell& doorbell_;
-    uint32_t qp_number_;
     uint32_t staged_;
     uint32_t published_;
     uint32_t consumer_;
->>>>>>> main
 };
 
 }  // namespace ronic::hostif
