@@ -18,14 +18,14 @@ public:
     Connection& operator=(const Connection&) = delete;
 
     template <typename Request>
-    hostif::Message exchange(const Request& request) const {
+    hostif::Message exchange(const Request& request, std::span<const int> files = {}) const {
         require(!lost(), EIO, "the daemon has gone");
-        return socket_.exchange(Request::kCommand, hostif::encode(request));
+        return socket_.exchange(Request::kCommand, hostif::encode(request), files);
     }
 
     template <typename Request>
-    typename Request::Reply call(const Request& request) const {
-        return exchange(request).template as<typename Request::Reply>();
+    typename Request::Reply call(const Request& request, std::span<const int> files = {}) const {
+        return exchange(request, files).template as<typename Request::Reply>();
     }
 
     const hostif::Doorbell& doorbell() const { return doorbell_; }

@@ -3,6 +3,18 @@
 #include "drivers/verbs/control_section.h"
 
 namespace ronic::verbs {
+namespace {
+
+constexpr uint32_t kWritingAccess =
+    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
+
+}  // namespace
+
+Region::Region(Registry& registry, const hostif::RegisterMr& request, bool direct)
+    : registration(registry, {request.address, request.address + request.length},
+                   {.writable = (request.access & kWritingAccess) != 0, .direct = direct}),
+      iova(request.iova),
+      access(request.access) {}
 
 Context::Context(std::shared_ptr<Registry> registry, uint32_t device)
     : registry_(std::move(registry)),

@@ -9,6 +9,7 @@
 #include "drivers/verbs/memory/registry.h"
 #include "drivers/verbs/queues/completion_queue.h"
 #include "drivers/verbs/queues/queue_pair.h"
+#include "drivers/verbs/queues/shared_receive_queue.h"
 
 namespace ronic::verbs {
 
@@ -35,6 +36,23 @@ private:
     std::unordered_map<uint32_t, std::unique_ptr<T>> objects_;
 };
 
+// An MR: its claim on the memory, and what ibv_rereg_mr keeps but an ibv_mr does not tell.
+struct Region {
+    Region(Registry& registry, const hostif::RegisterMr& request, bool direct);
+
+    Registration registration;
+    uint64_t iova = 0;
+    uint32_t access = 0;
+};
+
+// The provider's functions that ours have displaced and still call.
+struct ProviderVerbs {
+    decltype(verbs_context::create_cq_ex) create_cq_ex = nullptr;
+    decltype(verbs_context::create_qp_ex) create_qp_ex = nullptr;
+    decltype(verbs_context::create_srq_ex) create_srq_ex = nullptr;
+    decltype(verbs_context::query_device_ex) query_device_ex = nullptr;
+};
+
 class Context : public std::enable_shared_from_this<Context> {
 public:
     Context(std::shared_ptr<Registry> registry, uint32_t device);
@@ -45,9 +63,11 @@ public:
     Registry& registry() { return *registry_; }
     Connection& connection() { return connection_; }
     RingAllocator& rings() { return rings_; }
-    Objects<Registration>& regions() { return regions_; }
+    ProviderVerbs& provider() { return provider_; }
+    Objects<Region>& regions() { return regions_; }
     Objects<CompletionQueue>& completion_queues() { return completion_queues_; }
     Objects<QueuePair>& queue_pairs() { return queue_pairs_; }
+    Objects<SharedReceiveQueue>& shared_receive_queues() { return shared_receive_queues_; }
 
     // In a forked child: from now on every verb fails, and none touches what the parent shares.
     void leave_to_parent();
@@ -59,9 +79,11 @@ private:
     Connection connection_;
     std::list<SharedPages> arenas_;
     RingAllocator rings_;
-    Objects<Registration> regions_;
+    ProviderVerbs provider_;
+    Objects<Region> regions_;
     Objects<CompletionQueue> completion_queues_;
     Objects<QueuePair> queue_pairs_;
+    Objects<SharedReceiveQueue> shared_receive_queues_;
 };
 
 }  // namespace ronic::verbs

@@ -16,6 +16,7 @@ namespace ronic::verbs {
 struct CompletionQueue;
 class OpenFiles;
 class QueuePair;
+class SharedReceiveQueue;
 
 struct Library {
     // These are read without the lock.
@@ -26,6 +27,7 @@ struct Library {
     SwapFilter swapped;
     HandleTable<QueuePair> queue_pairs;
     HandleTable<CompletionQueue> completion_queues;
+    HandleTable<SharedReceiveQueue> shared_receive_queues;
 
     // One command runs at a time in a process. Posting and polling never wait for it.
     std::mutex mutex;

@@ -145,6 +145,7 @@ struct RegisterMr {
     uint64_t address = 0;
     uint64_t length = 0;
     uint64_t iova = 0;
+    Handle replaces = 0;  // An MR that gives up its handle and key to this one, if all goes well.
     uint32_t extent_count = 0;
     std::array<DirectExtent, kMaxDirectExtents> extents{};  // Ascending, and inside the MR.
 };

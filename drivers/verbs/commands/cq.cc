@@ -1,4 +1,5 @@
 #include "drivers/verbs/commands/handlers.h"
+#include "drivers/verbs/commands/takeover.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/open_files.h"
 
@@ -46,13 +47,20 @@ hostif::Handle channel_handle(const Context& context, int fd) {
     return channel->handle_in(context);
 }
 
-// That `user_handle` is the address of the program's ibv_cq is a habit of libibverbs and no ABI, so
-// check that it leads back to this library before writing through it.
-ibv_context& verbs_context_of(uint64_t user_handle) {
-    const auto* cq = reinterpret_cast<const ibv_cq*>(user_handle);
-    require(cq != nullptr && cq->context != nullptr && library.marks.is_ours(cq->context->cmd_fd),
-            EPROTO, "this libibverbs does not name a CQ by its address");
-    return *cq->context;
+uint32_t depth_for(uint32_t entries) {
+    require(entries != 0 && entries <= hostif::kMaxCqDepth, EINVAL, "a CQ cannot be that size");
+    return std::bit_ceil(entries);
+}
+
+// A thread between ibv_start_poll and ibv_end_poll holds the CQ's lock and may call any verb, so
+// the library's lock is given up while waiting. The command has not changed anything yet.
+std::unique_lock<SpinLock> stop_polling(CompletionQueue& queue) {
+    while (!queue.lock.try_lock()) {
+        library.mutex.unlock();
+        sched_yield();
+        library.mutex.lock();
+    }
+    return {queue.lock, std::adopt_lock};
 }
 
 }  // namespace
@@ -67,19 +75,24 @@ void create_channel(Context& context, const Call& call) {
 
 void create_cq(Context& context, const Call& call) {
     const auto asked = call.request<ib_uverbs_create_cq>();
-    require(asked.cqe != 0 && asked.cqe <= hostif::kMaxCqDepth, EINVAL, "a CQ cannot be that size");
     require(asked.comp_vector == 0, EINVAL, "there is one completion vector");
-    ibv_context& verbs = verbs_context_of(asked.user_handle);
+    take_over(context, object_at<ibv_cq>(asked.user_handle).context);
     const hostif::CreateCq request{.cookie = asked.user_handle,
-                                   .depth = std::bit_ceil(asked.cqe),
+                                   .depth = depth_for(asked.cqe),
                                    .channel = channel_handle(context, asked.comp_channel)};
     auto queue = std::make_unique<CompletionQueue>(context.connection(), context.rings(), request);
     const uint32_t handle = queue->entry.handle();
     context.completion_queues().add(handle, std::move(queue));
-    // This is the first command to show us the ibv_context, and no QP can come before it.
-    take_over_polling(verbs.ops);
-    take_over_posting(verbs.ops);
     call.respond(ib_uverbs_create_cq_resp{.cq_handle = handle, .cqe = request.depth});
+}
+
+void resize_cq(Context& context, const Call& call) {
+    const auto asked = call.request<ib_uverbs_resize_cq>();
+    const uint32_t depth = depth_for(asked.cqe);
+    CompletionQueue& queue = context.completion_queues().at(asked.cq_handle);
+    const auto stopped = stop_polling(queue);
+    queue.resize(context.rings(), depth);
+    call.respond(ib_uverbs_resize_cq_resp{.cqe = depth});
 }
 
 void destroy_cq(Context& context, const Call& call) {

@@ -1,5 +1,6 @@
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/mtu.h"
+#include "drivers/verbs/queues/clock.h"
 #include "hostif/link_rate.h"
 
 namespace ronic::verbs {
@@ -12,6 +13,11 @@ constexpr uint8_t kPhysicallyUp = 5;
 // 4.096 us times two to this power: a daemon that shares its core may answer that late.
 constexpr uint8_t kAckDelayExponent = 12;
 
+constexpr uint32_t kCapabilities = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
+                                   IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
+                                   IBV_DEVICE_XRC | IBV_DEVICE_MEM_WINDOW |
+                                   IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
+
 ib_uverbs_query_device_resp describe_device(Context& context) {
     const auto device = context.connection().call(hostif::QueryDevice{});
     const auto guid = std::bit_cast<__be64>(device.guid);
@@ -23,8 +29,7 @@ ib_uverbs_query_device_resp describe_device(Context& context) {
             .vendor_part_id = device.part_id,
             .max_qp = hostif::kMaxQps,
             .max_qp_wr = hostif::kMaxQueueDepth,
-            .device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
-                                IBV_DEVICE_RC_RNR_NAK_GEN,
+            .device_cap_flags = kCapabilities,
             .max_sge = hostif::kMaxSges,
             .max_sge_rd = hostif::kMaxSges,
             .max_cq = hostif::kMaxCqs,
@@ -35,6 +40,14 @@ ib_uverbs_query_device_resp describe_device(Context& context) {
             .max_res_rd_atom = hostif::kMaxReadsAndAtomics * hostif::kMaxQps,
             .max_qp_init_rd_atom = hostif::kMaxReadsAndAtomics,
             .atomic_cap = IBV_ATOMIC_HCA,
+            .max_mw = hostif::kMaxMws,
+            .max_mcast_grp = hostif::kMaxMulticastGroups,
+            .max_mcast_qp_attach = hostif::kMaxQpsPerGroup,
+            .max_total_mcast_qp_attach = hostif::kMaxMulticastGroups * hostif::kMaxQpsPerGroup,
+            .max_ah = hostif::kMaxAhs,
+            .max_srq = hostif::kMaxSrqs,
+            .max_srq_wr = hostif::kMaxQueueDepth,
+            .max_srq_sge = hostif::kMaxSges,
             .max_pkeys = 1,
             .local_ca_ack_delay = kAckDelayExponent,
             .phys_port_cnt = 1};
@@ -56,6 +69,8 @@ void query_device(Context& context, const Call& call) {
 void query_device_extended(Context& context, const Call& call) {
     ib_uverbs_ex_query_device_resp response{.base = describe_device(context)};
     response.response_length = std::min(sizeof response, call.response_size());
+    response.timestamp_mask = ~uint64_t{0};
+    response.hca_core_clock = kDeviceClockKhz;
     response.device_cap_flags_ex = response.base.device_cap_flags;
     call.respond(response);
 }

@@ -25,14 +25,26 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {IB_USER_VERBS_CMD_DEALLOC_PD, free_pd},
     {IB_USER_VERBS_CMD_REG_MR, register_mr},
     {IB_USER_VERBS_CMD_DEREG_MR, deregister_mr},
+    {IB_USER_VERBS_CMD_ALLOC_MW, allocate_mw},
+    {IB_USER_VERBS_CMD_DEALLOC_MW, free_mw},
     {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel},
     {IB_USER_VERBS_CMD_CREATE_CQ, create_cq},
+    {IB_USER_VERBS_CMD_RESIZE_CQ, resize_cq},
     {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_cq},
     {IB_USER_VERBS_CMD_CREATE_QP, create_qp},
     {IB_USER_VERBS_EX_CMD_CREATE_QP | kExtended, create_qp_extended},
     {IB_USER_VERBS_CMD_MODIFY_QP, modify_qp},
     {IB_USER_VERBS_CMD_QUERY_QP, query_qp},
     {IB_USER_VERBS_CMD_DESTROY_QP, destroy_qp},
+    {IB_USER_VERBS_CMD_CREATE_SRQ, create_srq},
+    {IB_USER_VERBS_CMD_CREATE_XSRQ, create_xrc_srq},
+    {IB_USER_VERBS_CMD_MODIFY_SRQ, modify_srq},
+    {IB_USER_VERBS_CMD_QUERY_SRQ, query_srq},
+    {IB_USER_VERBS_CMD_DESTROY_SRQ, destroy_srq},
+    {IB_USER_VERBS_CMD_CREATE_AH, create_ah},
+    {IB_USER_VERBS_CMD_DESTROY_AH, destroy_ah},
+    {IB_USER_VERBS_CMD_ATTACH_MCAST, attach_multicast},
+    {IB_USER_VERBS_CMD_DETACH_MCAST, detach_multicast},
 });
 
 class DeviceFile final : public File {
@@ -50,6 +62,8 @@ public:
 
     void leave_to_parent() override { context_->leave_to_parent(); }
 
+    Context& context() const { return *context_; }
+
 private:
     std::shared_ptr<Context> context_;
 };
@@ -59,6 +73,12 @@ private:
 int open_device(uint32_t device) {
     Descriptor descriptor(checked(open(kStandInDevice, O_RDWR | O_CLOEXEC), kStandInDevice));
     return open_files().add(std::move(descriptor), std::make_unique<DeviceFile>(device));
+}
+
+Context& context_of(const ibv_context& verbs) {
+    const auto* file = dynamic_cast<const DeviceFile*>(&open_files().at(verbs.cmd_fd));
+    require(file != nullptr, EBADF, "the descriptor is not a device");
+    return file->context();
 }
 
 }  // namespace ronic::verbs

@@ -5,20 +5,15 @@
 namespace ronic::verbs {
 namespace {
 
-constexpr uint32_t kWritingAccess =
-    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
-
 // Nothing if the daemon has no room for the direct extents.
 std::optional<hostif::RegisterMr::Reply> try_register(Context& context, hostif::RegisterMr request,
                                                       bool direct) {
-    auto registration = std::make_unique<Registration>(
-        context.registry(), Range{request.address, request.address + request.length},
-        Registration::Terms{.writable = (request.access & kWritingAccess) != 0, .direct = direct});
-    std::ranges::copy(registration->extents(), request.extents.begin());
-    request.extent_count = registration->extents().size();
+    auto region = std::make_unique<Region>(context.registry(), request, direct);
+    std::ranges::copy(region->registration.extents(), request.extents.begin());
+    request.extent_count = region->registration.extents().size();
     try {
         const auto reply = context.connection().call(request);
-        context.regions().add(reply.handle, std::move(registration));
+        context.regions().add(reply.handle, std::move(region));
         return reply;
     } catch (const std::system_error& error) {
         if (error.code().value() != ENOMEM || request.extent_count == 0) {
@@ -26,6 +21,14 @@ std::optional<hostif::RegisterMr::Reply> try_register(Context& context, hostif::
         }
         return std::nullopt;
     }
+}
+
+hostif::RegisterMr::Reply add_region(Context& context, const hostif::RegisterMr& request) {
+    require((request.access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP,
+            "on-demand paging is not supported");
+    require(request.length <= hostif::kMaxMrBytes, EINVAL, "the region is too large");
+    const auto reply = try_register(context, request, context.connection().allows_direct_memory());
+    return reply ? *reply : try_register(context, request, false).value();
 }
 
 }  // namespace
@@ -40,26 +43,54 @@ void free_pd(Context& context, const Call& call) {
 
 void register_mr(Context& context, const Call& call) {
     const auto asked = call.request<ib_uverbs_reg_mr>();
-    require((asked.access_flags & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP,
-            "on-demand paging is not supported");
-    require(asked.length <= hostif::kMaxMrBytes, EINVAL, "the region is too large");
-    const hostif::RegisterMr request{.pd = asked.pd_handle,
-                                     .access = asked.access_flags,
-                                     .address = asked.start,
-                                     .length = asked.length,
-                                     .iova = asked.hca_va};
-    auto reply = try_register(context, request, context.connection().allows_direct_memory());
-    if (!reply) {
-        reply = try_register(context, request, false);
-    }
+    const auto reply = add_region(context, {.pd = asked.pd_handle,
+                                            .access = asked.access_flags,
+                                            .address = asked.start,
+                                            .length = asked.length,
+                                            .iova = asked.hca_va});
     call.respond(
-        ib_uverbs_reg_mr_resp{.mr_handle = reply->handle, .lkey = reply->key, .rkey = reply->key});
+        ib_uverbs_reg_mr_resp{.mr_handle = reply.handle, .lkey = reply.key, .rkey = reply.key});
+}
+
+// The old claim on the memory ends when the new one takes its place under the same handle.
+void register_mr_again(Context& context, ibv_mr& mr, const MrChange& change) {
+    const Region& old = context.regions().at(mr.handle);
+    ibv_mr changed = mr;
+    hostif::RegisterMr request{.access = old.access, .iova = old.iova, .replaces = mr.handle};
+    if ((change.flags & IBV_REREG_MR_CHANGE_PD) != 0) {
+        require(change.pd != nullptr && change.pd->context == mr.context, EINVAL,
+                "the context has no such PD");
+        changed.pd = change.pd;
+    }
+    if ((change.flags & IBV_REREG_MR_CHANGE_TRANSLATION) != 0) {
+        changed.addr = change.address;
+        changed.length = change.length;
+        request.iova = reinterpret_cast<uintptr_t>(change.address);
+    }
+    if ((change.flags & IBV_REREG_MR_CHANGE_ACCESS) != 0) {
+        request.access = change.access & ~IBV_ACCESS_OPTIONAL_RANGE;
+    }
+    request.pd = changed.pd->handle;
+    request.address = reinterpret_cast<uintptr_t>(changed.addr);
+    request.length = changed.length;
+    add_region(context, request);
+    mr = changed;
 }
 
 void deregister_mr(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_dereg_mr>().mr_handle;
     context.connection().call(hostif::DeregisterMr{handle});
     context.regions().erase(handle);
+}
+
+void allocate_mw(Context& context, const Call& call) {
+    const auto asked = call.request<ib_uverbs_alloc_mw>();
+    const auto reply = context.connection().call(hostif::AllocMw{asked.pd_handle, asked.mw_type});
+    call.respond(ib_uverbs_alloc_mw_resp{.mw_handle = reply.handle, .rkey = reply.key});
+}
+
+void free_mw(Context& context, const Call& call) {
+    context.connection().call(hostif::FreeMw{call.request<ib_uverbs_dealloc_mw>().mw_handle});
 }
 
 }  // namespace ronic::verbs

@@ -1,39 +1,44 @@
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/mtu.h"
-#include "drivers/verbs/queues/work_requests.h"
+#include "drivers/verbs/commands/takeover.h"
 
 namespace ronic::verbs {
 namespace {
 
+bool is_offered(uint8_t type) {
+    return type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD ||
+           type == IBV_QPT_XRC_SEND;
+}
+
 // The plain and the extended command name their common fields alike.
 template <typename Asked>
+hostif::CreateQp translate(Context& context, const Asked& asked) {
+    hostif::CreateQp request{.cookie = asked.user_handle,
+                             .type = asked.qp_type,
+                             .signal_all = asked.sq_sig_all,
+                             .pd = asked.pd_handle,
+                             .send_cq = use_cq(context, asked.send_cq_handle),
+                             .capacity = {.send_depth = asked.max_send_wr,
+                                          .send_sges = asked.max_send_sge,
+                                          .inline_bytes = asked.max_inline_data}};
+    if (asked.qp_type == IBV_QPT_XRC_SEND) {
+        return request;
+    }
+    request.receive_cq = use_cq(context, asked.recv_cq_handle);
+    if (asked.is_srq != 0) {
+        request.srq = context.shared_receive_queues().at(asked.srq_handle).daemon_handle();
+    } else {
+        request.capacity.receive_depth = asked.max_recv_wr;
+        request.capacity.receive_sges = asked.max_recv_sge;
+    }
+    return request;
+}
+
+template <typename Asked>
 ib_uverbs_create_qp_resp create(Context& context, const Asked& asked) {
-    require(asked.qp_type == IBV_QPT_RC, EOPNOTSUPP, "only RC QPs are supported");
-    require(asked.is_srq == 0, EOPNOTSUPP, "SRQs are not supported");
-    const CompletionQueue& send_cq = context.completion_queues().at(asked.send_cq_handle);
-    const CompletionQueue& receive_cq = context.completion_queues().at(asked.recv_cq_handle);
-    const hostif::CreateQp request{.cookie = asked.user_handle,
-                                   .type = asked.qp_type,
-                                   .signal_all = asked.sq_sig_all,
-                                   .pd = asked.pd_handle,
-                                   .send_cq = send_cq.daemon_handle,
-                                   .receive_cq = receive_cq.daemon_handle,
-                                   .capacity = {.send_depth = asked.max_send_wr,
-                                                .receive_depth = asked.max_recv_wr,
-                                                .send_sges = asked.max_send_sge,
-                                                .receive_sges = asked.max_recv_sge,
-                                                .inline_bytes = asked.max_inline_data}};
+    const hostif::CreateQp request = translate(context, asked);
     require(request.capacity.within_limits(), EINVAL, "a QP cannot be that size");
-
-    // The provider gives every QP the room of an extended one, and fills that in beforehand. It
-    // fills in an extended CQ only after creating it, so now is the first chance to take one over.
-    auto* verbs = reinterpret_cast<ibv_qp_ex*>(asked.user_handle);
-    require(verbs != nullptr && verbs->qp_base.context == send_cq.verbs.context, EPROTO,
-            "this libibverbs does not name a QP by its address");
-    take_over_work_requests(*verbs);
-    take_over_polling(send_cq.verbs);
-    take_over_polling(receive_cq.verbs);
-
+    require(is_offered(asked.qp_type), EOPNOTSUPP, "the type of QP is not supported");
     auto created = std::make_unique<QueuePair>(context.connection(), context.rings(), request);
     const uint32_t handle = created->handle();
     const QueuePair& pair = context.queue_pairs().add(handle, std::move(created));
@@ -101,7 +106,9 @@ void modify_qp(Context& context, const Call& call) {
                                           .min_rnr_timer = asked.min_rnr_timer,
                                           .timeout = asked.timeout,
                                           .retry_count = asked.retry_cnt,
-                                          .rnr_retry = asked.rnr_retry};
+                                          .rnr_retry = asked.rnr_retry,
+                                          .notify_drained = asked.en_sqd_async_notify,
+                                          .qkey = asked.qkey};
     require((asked.attr_mask & IBV_QP_PATH_MTU) == 0 || attributes.mtu != 0, EINVAL,
             "there is no such MTU");
     context.queue_pairs().at(asked.qp_handle).modify(asked.attr_mask, attributes);
@@ -117,6 +124,7 @@ void query_qp(Context& context, const Call& call) {
                                          .max_send_sge = capacity.send_sges,
                                          .max_recv_sge = capacity.receive_sges,
                                          .max_inline_data = capacity.inline_bytes,
+                                         .qkey = attributes.qkey,
                                          .rq_psn = attributes.receive_psn,
                                          .sq_psn = attributes.send_psn,
                                          .dest_qp_num = attributes.destination_qp,
@@ -125,6 +133,7 @@ void query_qp(Context& context, const Call& call) {
                                          .qp_state = attributes.state,
                                          .cur_qp_state = attributes.state,
                                          .path_mtu = mtu_code(attributes.mtu),
+                                         .sq_draining = attributes.draining,
                                          .max_rd_atomic = attributes.max_reads,
                                          .max_dest_rd_atomic = attributes.max_peer_reads,
                                          .min_rnr_timer = attributes.min_rnr_timer,

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "drivers/verbs/library.h"
+#include "drivers/verbs/queues/clock.h"
 #include "drivers/verbs/queues/poll_policy.h"
 
 namespace ronic::verbs {
@@ -35,7 +36,8 @@ int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
 }
 
 int request_notification(ibv_cq* cq, int solicited_only) {
-    const CompletionQueue& queue = queue_of(cq);
+    CompletionQueue& queue = queue_of(cq);
+    const std::lock_guard lock(queue.arming_lock);
     queue.reader.request_notification(solicited_only != 0);
     return queue.connection.lost() ? EIO : 0;
 }
@@ -77,6 +79,10 @@ Result read_field(ibv_cq_ex* cq) {
     return static_cast<Result>(queue_of(cq).current.*kField);
 }
 
+uint64_t read_wall_clock(ibv_cq_ex* cq) {
+    return to_wall_clock_ns(queue_of(cq).current.timestamp_ns);
+}
+
 // For what has no meaning on RoCE.
 template <typename Result>
 Result read_zero(ibv_cq_ex* /*cq*/) {
@@ -88,19 +94,25 @@ Result read_zero(ibv_cq_ex* /*cq*/) {
 CompletionQueue::CompletionQueue(const Connection& daemon, RingAllocator& rings,
                                  hostif::CreateCq request)
     : connection(daemon),
-      ring(rings, hostif::CqRing::bytes(request.depth)),
-      reader({ring.memory(), request.depth}),
+      ring(std::make_unique<RingAllocator::Ring>(rings, hostif::CqRing::bytes(request.depth))),
+      reader({ring->memory(), request.depth}),
       entry(library.completion_queues, *this),
       verbs(*reinterpret_cast<ibv_cq_ex*>(request.cookie)) {
-    request.ring = ring.place();
+    request.ring = ring->place();
     daemon_handle = connection.call(request).handle;
 }
 
+void CompletionQueue::resize(RingAllocator& rings, uint32_t depth) {
+    auto resized = std::make_unique<RingAllocator::Ring>(rings, hostif::CqRing::bytes(depth));
+    const std::lock_guard no_arming(arming_lock);
+    connection.call(hostif::ResizeCq{daemon_handle, depth, resized->place()});
+    reader.move_to({resized->memory(), depth});
+    ring.swap(resized);
+}
+
 void take_over_polling(ibv_context_ops& operations) {
-    if (operations.poll_cq != poll_cq) {
-        operations.req_notify_cq = request_notification;
-        operations.poll_cq = poll_cq;
-    }
+    operations.req_notify_cq = request_notification;
+    operations.poll_cq = poll_cq;
 }
 
 void take_over_polling(ibv_cq_ex& cq) {
@@ -114,6 +126,8 @@ void take_over_polling(ibv_cq_ex& cq) {
     cq.read_src_qp = read_field<&Completion::source_qp>;
     cq.read_wc_flags = read_field<&Completion::flags>;
     cq.read_sl = read_field<&Completion::service_level>;
+    cq.read_completion_ts = read_field<&Completion::timestamp_ns>;
+    cq.read_completion_wallclock_ns = read_wall_clock;
     cq.read_vendor_err = read_zero;
     cq.read_slid = read_zero;
     cq.read_dlid_path_bits = read_zero;

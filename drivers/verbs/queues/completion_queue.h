@@ -1,6 +1,8 @@
 // A CQ, as the library holds it.
 #pragma once
 
+#include <memory>
+
 #include "drivers/verbs/connection.h"
 #include "drivers/verbs/queues/handle_table.h"
 #include "drivers/verbs/queues/ring_allocator.h"
@@ -13,9 +15,13 @@ struct alignas(kCacheLine) CompletionQueue {
     // Creates it in the daemon too. `request` lacks only the ring's place.
     CompletionQueue(const Connection& daemon, RingAllocator& rings, hostif::CreateCq request);
 
+    // The caller holds `lock`.
+    void resize(RingAllocator& rings, uint32_t depth);
+
     SpinLock lock;
+    SpinLock arming_lock;  // Apart, because a program may arm a CQ in the middle of a poll.
     const Connection& connection;
-    RingAllocator::Ring ring;
+    std::unique_ptr<RingAllocator::Ring> ring;
     hostif::CqReader reader;
     hostif::Completion current;  // Between ibv_start_poll and ibv_end_poll.
 

@@ -30,23 +30,59 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** bad) {
     return post(pair.receives(), pair.receive_refusal(), list, bad);
 }
 
+// If the bind fails later, it is the program that puts the old key back.
+int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* bind) {
+    if ((bind->bind_info.mw_access_flags & IBV_ACCESS_ZERO_BASED) != 0) {
+        return EINVAL;
+    }
+    ibv_send_wr request{
+        .wr_id = bind->wr_id, .opcode = IBV_WR_BIND_MW, .send_flags = bind->send_flags};
+    request.bind_mw = {window, ibv_inc_rkey(window->rkey), bind->bind_info};
+    ibv_send_wr* refused = nullptr;
+    const int error = post_send(qp, &request, &refused);
+    if (error == 0) {
+        window->rkey = request.bind_mw.rkey;
+    }
+    return error;
+}
+
+bool has_receive_queue(const hostif::CreateQp& request) {
+    return request.srq == 0 && request.type != IBV_QPT_XRC_SEND && request.type != IBV_QPT_XRC_RECV;
+}
+
 }  // namespace
+
+QueuePair::Storage::Storage(RingAllocator& rings, const WorkRingShape& wanted, bool present) {
+    if (present) {
+        view = {ring.emplace(rings, wanted.bytes()).memory(), wanted};
+    }
+}
 
 QueuePair::QueuePair(const Connection& connection, RingAllocator& rings,
                      const hostif::CreateQp& request)
     : connection_(connection),
+      takes_receives_(has_receive_queue(request)),
       signals_all_(request.signal_all != 0),
-      send_shape_(WorkRingShape::for_sends(request.capacity.send_depth, request.capacity.send_sges,
-                                           request.capacity.inline_bytes)),
-      receive_shape_(WorkRingShape::for_receives(request.capacity.receive_depth,
-                                                 request.capacity.receive_sges)),
-      send_ring_(rings, send_shape_.bytes()),
-      receive_ring_(rings, receive_shape_.bytes()),
+      send_ring_(rings,
+                 WorkRingShape::for_sends(request.capacity.send_depth, request.capacity.send_sges,
+                                          request.capacity.inline_bytes),
+                 request.type != IBV_QPT_XRC_RECV),
+      receive_ring_(rings,
+                    WorkRingShape::for_receives(request.capacity.receive_depth,
+                                                request.capacity.receive_sges),
+                    takes_receives_),
       entry_(library.queue_pairs, *this),
       created_(create(request)),
-      sends_{.poster{{send_ring_.memory(), send_shape_}, connection.doorbell(), number()}},
-      receives_{
-          .poster{{receive_ring_.memory(), receive_shape_}, connection.doorbell(), number()}} {}
+      sends_{.poster{send_ring_.view, connection.doorbell(), number(),
+                     static_cast<ibv_qp_type>(request.type)}},
+      receives_{.poster{receive_ring_.view, connection.doorbell(), number()}} {}
+
+QueuePair::QueuePair(const Connection& connection, const hostif::OpenQp& request)
+    : connection_(connection),
+      entry_(library.queue_pairs, *this),
+      created_(connection.call(request)),
+      sends_{.poster{{}, connection.doorbell(), number(), IBV_QPT_XRC_RECV}},
+      receives_{.poster{{}, connection.doorbell(), number()}} {}
 
 hostif::CreateQp::Reply QueuePair::create(hostif::CreateQp request) const {
     request.send_ring = send_ring_.place();
@@ -55,11 +91,13 @@ hostif::CreateQp::Reply QueuePair::create(hostif::CreateQp request) const {
 }
 
 hostif::QpCapacity QueuePair::capacity() const {
-    return {.send_depth = send_shape_.depth,
-            .receive_depth = receive_shape_.depth,
-            .send_sges = send_shape_.max_sges,
-            .receive_sges = receive_shape_.max_sges,
-            .inline_bytes = send_shape_.max_inline};
+    const WorkRingShape& sends = send_ring_.view.shape();
+    const WorkRingShape& receives = receive_ring_.view.shape();
+    return {.send_depth = sends.depth,
+            .receive_depth = receives.depth,
+            .send_sges = sends.max_sges,
+            .receive_sges = receives.max_sges,
+            .inline_bytes = sends.max_inline};
 }
 
 void QueuePair::modify(uint32_t mask, const hostif::QpAttributes& attributes) {
@@ -87,10 +125,9 @@ int QueuePair::early_send_refusal() const {
 }
 
 void take_over_posting(ibv_context_ops& operations) {
-    if (operations.post_send != post_send) {
-        operations.post_recv = post_receive;
-        operations.post_send = post_send;
-    }
+    operations.bind_mw = bind_window;
+    operations.post_recv = post_receive;
+    operations.post_send = post_send;
 }
 
 }  // namespace ronic::verbs

@@ -1,6 +1,8 @@
 // A QP, as the library holds it.
 #pragma once
 
+#include <optional>
+
 #include "drivers/verbs/connection.h"
 #include "drivers/verbs/queues/handle_table.h"
 #include "drivers/verbs/queues/ring_allocator.h"
@@ -27,6 +29,8 @@ class QueuePair {
 public:
     // Creates it in the daemon too. `request` lacks only the rings' places.
     QueuePair(const Connection& connection, RingAllocator& rings, const hostif::CreateQp& request);
+    // Another handle to an XRC_RECV QP.
+    QueuePair(const Connection& connection, const hostif::OpenQp& request);
 
     uint32_t handle() const { return entry_.handle(); }
     hostif::Handle daemon_handle() const { return created_.handle; }
@@ -44,24 +48,35 @@ public:
                                                                      : early_send_refusal();
     }
     int receive_refusal() const {
-        return state_.load(std::memory_order_relaxed) == IBV_QPS_RESET ? EINVAL : link_error();
+        const bool ready = state_.load(std::memory_order_relaxed) != IBV_QPS_RESET;
+        return ready && takes_receives_ ? link_error() : EINVAL;
     }
 
     SendQueue& sends() { return sends_; }
     ReceiveQueue& receives() { return receives_; }
 
 private:
+    // A ring and its shape, or neither if the QP has no such queue.
+    struct Storage {
+        Storage() = default;
+        Storage(RingAllocator& rings, const hostif::WorkRingShape& wanted, bool present);
+
+        hostif::RingPlace place() const { return ring ? ring->place() : hostif::RingPlace{}; }
+
+        std::optional<RingAllocator::Ring> ring;
+        hostif::WorkRing view;
+    };
+
     int link_error() const { return connection_.lost() ? EIO : 0; }
     int early_send_refusal() const;
     hostif::CreateQp::Reply create(hostif::CreateQp request) const;
 
     const Connection& connection_;
     std::atomic<uint8_t> state_ = IBV_QPS_RESET;  // As last set or seen.
-    bool signals_all_;
-    hostif::WorkRingShape send_shape_;
-    hostif::WorkRingShape receive_shape_;
-    RingAllocator::Ring send_ring_;
-    RingAllocator::Ring receive_ring_;
+    bool takes_receives_ = false;
+    bool signals_all_ = false;
+    Storage send_ring_;
+    Storage receive_ring_;
     HandleTable<QueuePair>::Entry entry_;
     hostif::CreateQp::Reply created_;
     SendQueue sends_;

@@ -8,6 +8,24 @@ namespace {
 
 using hostif::SendWqe;
 
+struct Builder {
+    uint64_t flag;
+    ibv_wr_opcode opcode;
+};
+
+constexpr auto kBuilders = std::to_array<Builder>({
+    {IBV_QP_EX_WITH_SEND, IBV_WR_SEND},
+    {IBV_QP_EX_WITH_SEND_WITH_IMM, IBV_WR_SEND_WITH_IMM},
+    {IBV_QP_EX_WITH_SEND_WITH_INV, IBV_WR_SEND_WITH_INV},
+    {IBV_QP_EX_WITH_RDMA_WRITE, IBV_WR_RDMA_WRITE},
+    {IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_WRITE_WITH_IMM},
+    {IBV_QP_EX_WITH_RDMA_READ, IBV_WR_RDMA_READ},
+    {IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP, IBV_WR_ATOMIC_CMP_AND_SWP},
+    {IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD, IBV_WR_ATOMIC_FETCH_AND_ADD},
+    {IBV_QP_EX_WITH_LOCAL_INV, IBV_WR_LOCAL_INV},
+    {IBV_QP_EX_WITH_BIND_MW, IBV_WR_BIND_MW},
+});
+
 QueuePair& pair_of(ibv_qp_ex* qp) {
     return library.queue_pairs[qp->qp_base.handle];
 }
@@ -43,7 +61,7 @@ void abandon(ibv_qp_ex* qp) {
 struct Operands {
     uint32_t rkey = 0;
     uint64_t remote_address = 0;
-    __be32 immediate = 0;
+    uint32_t immediate = 0;
     uint64_t compare_or_add = 0;
     uint64_t swap = 0;
 };
@@ -53,6 +71,10 @@ struct Operands {
     if (queue.batch_error != 0) {
         return;
     }
+    if (!queue.poster.offers(opcode)) {
+        queue.batch_error = EINVAL;
+        return;
+    }
     SendWqe* wqe = queue.wqe = queue.poster.begin(qp->wr_id, opcode, qp->wr_flags);
     if (wqe == nullptr) {
         queue.batch_error = ENOMEM;
@@ -60,7 +82,7 @@ struct Operands {
     }
     wqe->rkey = operands.rkey;
     wqe->remote_address = operands.remote_address;
-    wqe->immediate = be32toh(operands.immediate);
+    wqe->immediate = operands.immediate;
     wqe->compare_or_add = operands.compare_or_add;
     wqe->swap = operands.swap;
 }
@@ -70,7 +92,7 @@ void add_send(ibv_qp_ex* qp) {
 }
 
 void add_send_with_immediate(ibv_qp_ex* qp, __be32 immediate) {
-    add(qp, IBV_WR_SEND_WITH_IMM, {.immediate = immediate});
+    add(qp, IBV_WR_SEND_WITH_IMM, {.immediate = be32toh(immediate)});
 }
 
 void add_write(ibv_qp_ex* qp, uint32_t rkey, uint64_t address) {
@@ -78,7 +100,7 @@ void add_write(ibv_qp_ex* qp, uint32_t rkey, uint64_t address) {
 }
 
 void add_write_with_immediate(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, __be32 immediate) {
-    add(qp, IBV_WR_RDMA_WRITE_WITH_IMM, {rkey, address, immediate});
+    add(qp, IBV_WR_RDMA_WRITE_WITH_IMM, {rkey, address, be32toh(immediate)});
 }
 
 void add_read(ibv_qp_ex* qp, uint32_t rkey, uint64_t address) {
@@ -96,12 +118,33 @@ void add_fetch_and_add(ibv_qp_ex* qp, uint32_t rkey, uint64_t address, uint64_t 
         {.rkey = rkey, .remote_address = address, .compare_or_add = addend});
 }
 
-// Whether there is a WQE to fill in. A second setter replaces the data of the first.
-bool clear_data(SendQueue& queue) {
+void add_send_with_invalidate(ibv_qp_ex* qp, uint32_t rkey) {
+    add(qp, IBV_WR_SEND_WITH_INV, {.immediate = rkey});
+}
+
+void add_invalidate(ibv_qp_ex* qp, uint32_t rkey) {
+    add(qp, IBV_WR_LOCAL_INV, {.immediate = rkey});
+}
+
+// Whether there is a WQE to fill in.
+bool can_set(SendQueue& queue) {
     if (queue.batch_error == 0 && queue.wqe == nullptr) {
         queue.batch_error = EINVAL;
     }
-    if (queue.batch_error != 0) {
+    return queue.batch_error == 0;
+}
+
+void add_bind(ibv_qp_ex* qp, ibv_mw* window, uint32_t rkey, const ibv_mw_bind_info* binding) {
+    add(qp, IBV_WR_BIND_MW, {});
+    SendQueue& queue = pair_of(qp).sends();
+    if (can_set(queue)) {
+        queue.batch_error = hostif::SendPoster::set_binding(*queue.wqe, window, rkey, *binding);
+    }
+}
+
+// As can_set(). A second setter replaces the data of the first.
+bool clear_data(SendQueue& queue) {
+    if (!can_set(queue)) {
         return false;
     }
     queue.wqe->count = 0;
@@ -121,14 +164,9 @@ void set_sge(ibv_qp_ex* qp, uint32_t lkey, uint64_t address, uint32_t length) {
     set_sge_list(qp, 1, &sge);
 }
 
-bool fetches_data(const SendWqe& wqe) {
-    return wqe.opcode == IBV_WR_RDMA_READ || wqe.opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
-           wqe.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
-}
-
 void set_inline_list(ibv_qp_ex* qp, size_t count, const ibv_data_buf* buffers) {
     SendQueue& queue = pair_of(qp).sends();
-    if (clear_data(queue) && fetches_data(*queue.wqe)) {
+    if (clear_data(queue) && !hostif::kOperationsWithPayload.has(queue.wqe->opcode)) {
         queue.batch_error = EINVAL;
     }
     for (size_t i = 0; i < count && queue.batch_error == 0; ++i) {
@@ -142,25 +180,41 @@ void set_inline(ibv_qp_ex* qp, void* data, size_t size) {
     set_inline_list(qp, 1, &buffer);
 }
 
-// A connected QP has no use for an address.
-void set_ud_address(ibv_qp_ex* qp, ibv_ah* /*ah*/, uint32_t /*qp_number*/, uint32_t /*qkey*/) {
-    pair_of(qp).sends().batch_error = EINVAL;
+void set_ud_address(ibv_qp_ex* qp, ibv_ah* ah, uint32_t qp_number, uint32_t qkey) {
+    SendQueue& queue = pair_of(qp).sends();
+    if (can_set(queue)) {
+        queue.batch_error = queue.poster.set_address(*queue.wqe, ah, qp_number, qkey);
+    }
+}
+
+void set_srq_number(ibv_qp_ex* qp, uint32_t number) {
+    SendQueue& queue = pair_of(qp).sends();
+    if (can_set(queue)) {
+        queue.wqe->remote_queue = number;
+        queue.batch_error = queue.poster.type() == IBV_QPT_XRC_SEND ? 0 : EINVAL;
+    }
 }
 
 }  // namespace
 
-void take_over_work_requests(ibv_qp_ex& qp) {
-    if (qp.wr_start == nullptr) {
-        return;
+bool offers_work_requests(ibv_qp_type type, uint64_t flags) {
+    for (const Builder& builder : kBuilders) {
+        if (hostif::operations_of(type).has(builder.opcode)) {
+            flags &= ~builder.flag;
+        }
     }
-    require(qp.wr_bind_mw == nullptr && qp.wr_local_inv == nullptr && qp.wr_send_inv == nullptr &&
-                qp.wr_atomic_write == nullptr,
-            EOPNOTSUPP, "a send operation is not supported");
+    return flags == 0;
+}
+
+void take_over_work_requests(ibv_qp_ex& qp) {
     qp.wr_start = start;
     qp.wr_complete = complete;
     qp.wr_abort = abandon;
     qp.wr_send = add_send;
     qp.wr_send_imm = add_send_with_immediate;
+    qp.wr_send_inv = add_send_with_invalidate;
+    qp.wr_local_inv = add_invalidate;
+    qp.wr_bind_mw = add_bind;
     qp.wr_rdma_write = add_write;
     qp.wr_rdma_write_imm = add_write_with_immediate;
     qp.wr_rdma_read = add_read;
@@ -171,6 +225,7 @@ void take_over_work_requests(ibv_qp_ex& qp) {
     qp.wr_set_inline_data = set_inline;
     qp.wr_set_inline_data_list = set_inline_list;
     qp.wr_set_ud_addr = set_ud_address;
+    qp.wr_set_xrc_srqn = set_srq_number;
 }
 
 }  // namespace ronic::verbs

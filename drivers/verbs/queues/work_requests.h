@@ -5,8 +5,10 @@
 
 namespace ronic::verbs {
 
-// Puts our functions in the place of those that the provider chose from the program's
-// send_ops_flags. Throws EOPNOTSUPP if we lack one.
+// Whether a QP of that type has all of the operations in a program's send_ops_flags.
+bool offers_work_requests(ibv_qp_type type, uint64_t flags);
+
+// Fills in the functions of an extended QP.
 void take_over_work_requests(ibv_qp_ex& qp);
 
 }  // namespace ronic::verbs
