@@ -10,6 +10,9 @@ namespace {
 
 using hostif::WorkRingShape;
 
+// Nothing is ever published to a ring without slots, so its header is only read.
+constinit const hostif::WorkRingHeader kHeaderOfNoRing{};
+
 template <typename Queue, typename Request>
 int post(Queue& queue, int refusal, Request* list, Request** bad) {
     if (refusal != 0) [[unlikely]] {
@@ -52,7 +55,12 @@ bool has_receive_queue(const hostif::CreateQp& request) {
 
 }  // namespace
 
-QueuePair::Storage::Storage(RingAllocator& rings, const WorkRingShape& wanted, bool present) {
+QueuePair::Storage::Storage()
+    : view(reinterpret_cast<std::byte*>(const_cast<hostif::WorkRingHeader*>(&kHeaderOfNoRing)),
+           {}) {}
+
+QueuePair::Storage::Storage(RingAllocator& rings, const WorkRingShape& wanted, bool present)
+    : Storage() {
     if (present) {
         view = {ring.emplace(rings, wanted.bytes()).memory(), wanted};
     }
@@ -81,8 +89,8 @@ QueuePair::QueuePair(const Connection& connection, const hostif::OpenQp& request
     : connection_(connection),
       entry_(library.queue_pairs, *this),
       created_(connection.call(request)),
-      sends_{.poster{{}, connection.doorbell(), number(), IBV_QPT_XRC_RECV}},
-      receives_{.poster{{}, connection.doorbell(), number()}} {}
+      sends_{.poster{send_ring_.view, connection.doorbell(), number(), IBV_QPT_XRC_RECV}},
+      receives_{.poster{receive_ring_.view, connection.doorbell(), number()}} {}
 
 hostif::CreateQp::Reply QueuePair::create(hostif::CreateQp request) const {
     request.send_ring = send_ring_.place();

@@ -56,9 +56,9 @@ public:
     ReceiveQueue& receives() { return receives_; }
 
 private:
-    // A ring and its shape, or neither if the QP has no such queue.
+    // A ring. If the QP has no such queue, the view is of one without slots.
     struct Storage {
-        Storage() = default;
+        Storage();
         Storage(RingAllocator& rings, const hostif::WorkRingShape& wanted, bool present);
 
         hostif::RingPlace place() const { return ring ? ring->place() : hostif::RingPlace{}; }
