@@ -58,6 +58,7 @@ Session::Session(const Socket& socket, const Services& services)
     socklen_t size = sizeof peer;
     checked(getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
     pid_ = peer.pid;
+    same_user_ = peer.uid == geteuid();
     process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
 }
 
@@ -109,8 +110,15 @@ Message Session::dispatch(Message& request) {
     if (command == Command::kCreateChannel) {
         return create_channel();
     }
+    if (command == Command::kOpenXrcd) {
+        request.descriptors.resize(1);
+        return {.body = encode(device_->context.open_xrcd(request.as<OpenXrcd>(),
+                                                          std::move(request.descriptors[0])))};
+    }
     return execute_any<QueryDevice, MapArena, AllocPd, FreePd, RegisterMr, DeregisterMr,
-                       DestroyChannel, CreateCq, DestroyCq, CreateQp, ModifyQp, QueryQp, DestroyQp>(
+                       DestroyChannel, CreateCq, DestroyCq, CreateQp, ModifyQp, QueryQp, DestroyQp,
+                       OpenQp, ResizeCq, AllocMw, FreeMw, CreateAh, DestroyAh, CreateSrq, ResizeSrq,
+                       ArmSrq, QuerySrq, DestroySrq, CloseXrcd, AttachMulticast, DetachMulticast>(
         device_->context, request);
 }
 
@@ -122,7 +130,10 @@ Message Session::open_context(Message& request) {
     require(device_ == nullptr, EPROTO, "a context is open already");
     require(wanted.device < services_.nics.size(), ENODEV, "the daemon has no such device");
     request.descriptors.resize(2);
-    Process process{pid_, std::move(request.descriptors[0]), std::move(request.descriptors[1])};
+    // Another user's process is reached only through the descriptor that it sent, which cannot
+    // follow it into a setuid program as a pid would.
+    Process process{same_user_ ? pid_ : 0, std::move(request.descriptors[0]),
+                    std::move(request.descriptors[1])};
     nic::Nic& nic = *services_.nics[wanted.device];
     device_ = std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
                                        wanted.doorbell_offset);

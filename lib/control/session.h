@@ -30,6 +30,7 @@ private:
     const hostif::Socket& socket_;
     const Services& services_;
     pid_t pid_ = 0;
+    bool same_user_ = false;
     Descriptor process_;  // A pidfd, since a child may keep the socket open after the program ends.
     std::unique_ptr<Device> device_;
 };

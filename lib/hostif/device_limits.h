@@ -24,6 +24,7 @@ inline constexpr uint32_t kMaxMrs = 1U << 20;
 inline constexpr uint32_t kMaxMws = 1U << 20;
 inline constexpr uint32_t kMaxAhs = 1U << 20;
 inline constexpr uint32_t kMaxSrqs = 1U << 16;
+inline constexpr uint32_t kMaxXrcds = 1024;
 inline constexpr uint32_t kMaxMulticastGroups = 8192;
 inline constexpr uint32_t kMaxQpsPerGroup = 256;
 inline constexpr uint32_t kMaxQueueDepth = 1U << 15;

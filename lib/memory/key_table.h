@@ -17,6 +17,8 @@ constexpr uint32_t key_slot(uint32_t key) {
     return key >> 8;
 }
 
+enum class KeyKind : uint8_t { kRegion, kWindowType1, kWindowType2 };
+
 // What a key grants.
 struct KeyEntry {
     uint32_t key = 0;
@@ -25,23 +27,39 @@ struct KeyEntry {
     uint64_t iova = 0;
     uint64_t length = 0;
     Target start;  // Without a region, the entry grants nothing.
+    KeyKind kind = KeyKind::kRegion;
+    uint32_t windows = 0;     // Of a region: how many are bound to it.
+    uint32_t region_key = 0;  // Of a bound window.
+    uint32_t qp_number = 0;   // Of a bound window of type 2: the only QP that may use it.
 };
 
 struct Access {
     uint32_t key = 0;
     uint64_t iova = 0;
     uint64_t length = 0;
-    uint32_t rights = 0;  // ibv_access_flags; a local read needs none.
+    uint32_t rights = 0;     // ibv_access_flags; a local read needs none.
+    uint32_t qp_number = 0;  // The QP on which a peer asks; zero for a local access.
 };
 
-enum class Denial : uint8_t { kNone, kUnknownKey, kOtherDomain, kNoRight, kOutOfRange };
+struct Binding {
+    uint32_t window_key = 0;
+    uint8_t new_tag = 0;
+    Access range;  // In the region; its rights are those that the window is to give.
+};
+
+enum class Denial : uint8_t { kNone, kUnknownKey, kOtherDomain, kNoRight, kOutOfRange, kWrongUser };
 
 const char* describe(Denial denial);
 
 class KeyTable {
 public:
     void insert(const KeyEntry& entry) { entries_[key_slot(entry.key)] = entry; }
-    void erase(uint32_t key) { entries_[key_slot(key)] = {}; }
+    void erase(uint32_t key);
+    bool has_windows(uint32_t key) { return entries_[key_slot(key)].windows != 0; }
+
+    // These return why they refuse, or null.
+    const char* bind(Domain domain, const Binding& binding);
+    const char* invalidate(Domain domain, uint32_t key);
 
     // Sets `target` unless it denies the access.
     Denial check(Domain domain, const Access& access, Target& target) const {
@@ -51,6 +69,9 @@ public:
         }
         if (entry->domain != domain) {
             return Denial::kOtherDomain;
+        }
+        if (entry->kind != KeyKind::kRegion && !may_use_window(*entry, access)) {
+            return Denial::kWrongUser;
         }
         if ((entry->access & access.rights) != access.rights) {
             return Denial::kNoRight;
@@ -64,6 +85,14 @@ public:
     }
 
 private:
+    static bool may_use_window(const KeyEntry& window, const Access& access) {
+        return window.kind == KeyKind::kWindowType1 ? access.qp_number != 0
+                                                    : access.qp_number == window.qp_number;
+    }
+
+    const char* check_binding(const KeyEntry& window, const Binding& binding, Target& start) const;
+    void unbind(KeyEntry& window);
+
     SlotTable<KeyEntry> entries_;
 };
 

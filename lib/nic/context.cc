@@ -1,3 +1,4 @@
+// A context itself, and its memory, address handles and XRC domains.
 #include "nic/context.h"
 
 #include "nic/pipeline.h"
@@ -48,10 +49,6 @@ std::byte* Context::ring_at(const RingPlace& place, size_t size) const {
     return arena.memory.get() + place.offset;
 }
 
-WorkRing Context::work_ring(const RingPlace& place, const WorkRingShape& shape) const {
-    return {ring_at(place, shape.bytes()), shape};
-}
-
 Created Context::execute(const AllocPd& /*request*/) {
     return {pds_.add(std::make_shared<Pd>(nic_))};
 }
@@ -67,69 +64,41 @@ RegisterMr::Reply Context::execute(const RegisterMr& request) {
 }
 
 Done Context::execute(const DeregisterMr& request) {
+    mrs_.at(request.handle)->revoke();
     mrs_.take(request.handle);
     return {};
 }
 
-Created Context::add_channel(std::shared_ptr<transport::EventQueue> channel) {
-    require(channels_.size() < kMaxChannels, EMFILE, "the context has too many channels");
-    return {channels_.add(std::move(channel))};
+AllocMw::Reply Context::execute(const AllocMw& request) {
+    const auto mw = std::make_shared<Mw>(nic_, pds_.at(request.pd), request.type);
+    return {mws_.add(mw), mw->first_key()};
 }
 
-Done Context::execute(const DestroyChannel& request) {
-    channels_.drop(request.handle);
+Done Context::execute(const FreeMw& request) {
+    mws_.take(request.handle);
     return {};
 }
 
-Created Context::execute(const CreateCq& request) {
-    require(std::has_single_bit(request.depth) && request.depth <= kMaxCqDepth, EINVAL,
-            "the CQ's depth is not offered");
-    const CqRing ring(ring_at(request.ring, CqRing::bytes(request.depth)), request.depth);
-    auto channel = request.channel == 0 ? nullptr : channels_.at(request.channel);
-    return {cqs_.add(
-        std::make_shared<Cq>(nic_, ring, std::move(channel), async_events_, request.cookie))};
+Created Context::execute(const CreateAh& request) {
+    const auto ah = std::make_shared<Ah>(nic_, pds_.at(request.pd), request.address);
+    ahs_.add(ah->number(), ah);
+    return {ah->number()};
 }
 
-EventsRead Context::execute(const DestroyCq& request) {
-    const std::shared_ptr<Cq> cq = cqs_.take(request.handle);
-    EventsRead read;
-    nic_.pipeline().at_transport(
-        [&](transport::Engine& /*engine*/) { read = cq->queue().retire_events(); });
-    return read;
-}
-
-CreateQp::Reply Context::execute(const CreateQp& request) {
-    const QpCapacity& capacity = request.capacity;
-    require(request.type == IBV_QPT_RC, EOPNOTSUPP, "the QP type is not offered");
-    require(capacity.within_limits(), EINVAL, "the QP is larger than the device's limits");
-    const auto sends =
-        WorkRingShape::for_sends(capacity.send_depth, capacity.send_sges, capacity.inline_bytes);
-    const auto receives =
-        WorkRingShape::for_receives(capacity.receive_depth, capacity.receive_sges);
-    Qp::Dependencies needs{pds_.at(request.pd), cqs_.at(request.send_cq),
-                           cqs_.at(request.receive_cq)};
-    const transport::QpParts parts{.domain = needs.pd->domain(),
-                                   .signal_all = request.signal_all != 0,
-                                   .send_ring = work_ring(request.send_ring, sends),
-                                   .receive_ring = work_ring(request.receive_ring, receives),
-                                   .send_cq = &needs.send_cq->queue(),
-                                   .receive_cq = &needs.receive_cq->queue(),
-                                   .events = {&async_events_, request.cookie}};
-    const auto created = std::make_shared<Qp>(nic_, page(), std::move(needs), parts);
-    return {qps_.add(created), created->number()};
-}
-
-Done Context::execute(const ModifyQp& request) {
-    qps_.at(request.handle)->modify(request);
+Done Context::execute(const DestroyAh& request) {
+    ahs_.take(request.handle);
     return {};
 }
 
-QpAttributes Context::execute(const QueryQp& request) const {
-    return qp(request.handle).query();
+Created Context::open_xrcd(const OpenXrcd& request, Descriptor file) {
+    Inventory& inventory = nic_.inventory();
+    const XrcdHandle handle{inventory.xrcds().open(inventory, std::move(file), request.flags)};
+    return {xrcds_.add(std::make_shared<XrcdHandle>(handle))};
 }
 
-EventsRead Context::execute(const DestroyQp& request) {
-    return {.async_events = qps_.take(request.handle)->stop()};
+Done Context::execute(const CloseXrcd& request) {
+    xrcds_.take(request.handle);
+    return {};
 }
 
 }  // namespace ronic::nic

@@ -1,6 +1,7 @@
 // Everything that one program has opened on one NIC. Destroying it frees all of that.
 #pragma once
 
+#include "nic/ah.h"
 #include "nic/handle_table.h"
 #include "nic/qp.h"
 
@@ -24,18 +25,34 @@ public:
     hostif::Done execute(const hostif::FreePd& request);
     hostif::RegisterMr::Reply execute(const hostif::RegisterMr& request);
     hostif::Done execute(const hostif::DeregisterMr& request);
+    hostif::AllocMw::Reply execute(const hostif::AllocMw& request);
+    hostif::Done execute(const hostif::FreeMw& request);
+    hostif::Created execute(const hostif::CreateAh& request);
+    hostif::Done execute(const hostif::DestroyAh& request);
+    hostif::Created open_xrcd(const hostif::OpenXrcd& request, Descriptor file);
+    hostif::Done execute(const hostif::CloseXrcd& request);
 
     hostif::Created add_channel(std::shared_ptr<transport::EventQueue> channel);
     hostif::Done execute(const hostif::DestroyChannel& request);
     hostif::Created execute(const hostif::CreateCq& request);
     hostif::EventsRead execute(const hostif::DestroyCq& request);
+    hostif::Done execute(const hostif::ResizeCq& request);
+
+    hostif::CreateSrq::Reply execute(const hostif::CreateSrq& request);
+    hostif::Done execute(const hostif::ResizeSrq& request);
+    hostif::Done execute(const hostif::ArmSrq& request);
+    hostif::SrqState execute(const hostif::QuerySrq& request) const;
+    hostif::EventsRead execute(const hostif::DestroySrq& request);
 
     hostif::CreateQp::Reply execute(const hostif::CreateQp& request);
     hostif::Done execute(const hostif::ModifyQp& request);
     hostif::QpAttributes execute(const hostif::QueryQp& request) const;
     hostif::EventsRead execute(const hostif::DestroyQp& request);
+    hostif::CreateQp::Reply execute(const hostif::OpenQp& request);
+    hostif::Done execute(const hostif::AttachMulticast& request);
+    hostif::Done execute(const hostif::DetachMulticast& request);
 
-    const Qp& qp(hostif::Handle handle) const { return *qps_.at(handle); }
+    Qp& qp(hostif::Handle handle) const { return qps_.at(handle)->qp(); }
 
 private:
     struct Arena {
@@ -45,8 +62,14 @@ private:
 
     hostif::DoorbellPage& page() const;
     std::byte* ring_at(const hostif::RingPlace& place, size_t size) const;
-    hostif::WorkRing work_ring(const hostif::RingPlace& place,
-                               const hostif::WorkRingShape& shape) const;
+    hostif::CqRing cq_ring(const hostif::RingPlace& place, uint32_t depth) const;
+    hostif::WorkRing send_ring(const hostif::RingPlace& place,
+                               const hostif::QpCapacity& capacity) const;
+    hostif::WorkRing receive_ring(const hostif::RingPlace& place, uint32_t depth,
+                                  uint32_t sges) const;
+    void add_receive_side(const hostif::CreateQp& request, Qp::Dependencies& needs,
+                          transport::QpParts& parts) const;
+    hostif::CreateQp::Reply create_xrc_target(const hostif::CreateQp& request);
 
     Nic& nic_;
     memory::AddressSpace& space_;
@@ -58,9 +81,13 @@ private:
     HandleTable<Arena> arenas_;
     HandleTable<Pd> pds_;
     HandleTable<Mr> mrs_;
+    HandleTable<Mw> mws_;
+    HandleTable<Ah> ahs_;
+    HandleTable<XrcdHandle> xrcds_;
     HandleTable<transport::EventQueue> channels_;
     HandleTable<Cq> cqs_;
-    HandleTable<Qp> qps_;
+    HandleTable<Srq> srqs_;
+    HandleTable<QpHandle> qps_;
 };
 
 }  // namespace ronic::nic

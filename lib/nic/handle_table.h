@@ -24,6 +24,11 @@ public:
         return next_++;
     }
 
+    // For objects that have numbers of their own.
+    void add(hostif::Handle handle, std::shared_ptr<T> object) {
+        objects_.emplace(handle, std::move(object));
+    }
+
     const std::shared_ptr<T>& at(hostif::Handle handle) const {
         const auto found = objects_.find(handle);
         require(found != objects_.end(), EINVAL, "no object has that handle");

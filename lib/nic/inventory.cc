@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "hostif/device_limits.h"
+#include "nic/xrcd.h"
 
 namespace ronic::nic {
 
@@ -12,8 +13,16 @@ Inventory::Inventory(uint64_t seed)
       stocks_{{{"contexts", {1, hostif::kMaxContexts + 1}},
                {"pds", {1, hostif::kMaxPds + 1}},
                {"mrs", {1, hostif::kMaxMrs + 1}},
+               // Windows and regions share the table of keys.
+               {"mws", {hostif::kMaxMrs + 1, hostif::kMaxMrs + hostif::kMaxMws + 1}},
                {"cqs", {1, hostif::kMaxCqs + 1}},
-               {"qps", {hostif::kFirstQpSlot, hostif::kQpSlots}}}} {}
+               {"qps", {hostif::kFirstQpSlot, hostif::kQpSlots}},
+               {"srqs", {1, hostif::kMaxSrqs + 1}},
+               {"ahs", {1, hostif::kMaxAhs + 1}},
+               {"xrcds", {1, hostif::kMaxXrcds + 1}}}},
+      xrcds_(std::make_unique<XrcdRegistry>()) {}
+
+Inventory::~Inventory() = default;
 
 void Inventory::add_gauges_to(CounterValues& values) const {
     const std::scoped_lock lock(mutex_);

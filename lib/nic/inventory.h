@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <mutex>
 
 #include "base/counters.h"
@@ -10,7 +11,9 @@
 
 namespace ronic::nic {
 
-enum class Resource : uint8_t { kContext, kPd, kMr, kCq, kQp };
+enum class Resource : uint8_t { kContext, kPd, kMr, kMw, kCq, kQp, kSrq, kAh, kXrcd };
+
+class XrcdRegistry;
 
 class Inventory {
 public:
@@ -35,6 +38,9 @@ public:
     };
 
     explicit Inventory(uint64_t seed);
+    ~Inventory();
+
+    XrcdRegistry& xrcds() { return *xrcds_; }
 
     // How many of each are in use.
     void add_gauges_to(CounterValues& values) const;
@@ -50,7 +56,8 @@ private:
 
     mutable std::mutex mutex_;
     uint64_t seed_;
-    std::array<Stock, 5> stocks_;
+    std::array<Stock, 9> stocks_;
+    std::unique_ptr<XrcdRegistry> xrcds_;
 };
 
 }  // namespace ronic::nic

@@ -43,6 +43,19 @@ memory::Region make_region(memory::AddressSpace& space, const hostif::RegisterMr
     return region;
 }
 
+uint32_t key_of(const Inventory::Lease& lease) {
+    return memory::make_key(lease.slot(), static_cast<uint8_t>(lease.epoch()));
+}
+
+void insert_key(const Nic& nic, const memory::KeyEntry& entry) {
+    nic.pipeline().at_transport(
+        [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
+}
+
+void erase_key(const Nic& nic, uint32_t key) {
+    nic.pipeline().at_transport([&](transport::Engine& engine) { engine.core().keys.erase(key); });
+}
+
 }  // namespace
 
 Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
@@ -51,7 +64,7 @@ Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
       pd_(std::move(pd)),
       lease_(nic.inventory(), Resource::kMr),
       region_(make_region(space, request)),
-      key_(memory::make_key(lease_.slot(), static_cast<uint8_t>(lease_.epoch()))) {
+      key_(key_of(lease_)) {
     const bool zero_based = (request.access & IBV_ACCESS_ZERO_BASED) != 0;
     const memory::KeyEntry entry{.key = key_,
                                  .domain = pd_->domain(),
@@ -59,13 +72,35 @@ Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
                                  .iova = zero_based ? 0 : request.iova,
                                  .length = request.length,
                                  .start = {&region_, 0}};
-    nic_.pipeline().at_transport(
-        [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
+    insert_key(nic_, entry);
 }
 
 Mr::~Mr() {
-    nic_.pipeline().at_transport(
-        [&](transport::Engine& engine) { engine.core().keys.erase(key_); });
+    if (!revoked_) {
+        erase_key(nic_, key_);
+    }
+}
+
+void Mr::revoke() {
+    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+        memory::KeyTable& keys = engine.core().keys;
+        require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
+        keys.erase(key_);
+    });
+    revoked_ = true;
+}
+
+Mw::Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type)
+    : nic_(nic), pd_(std::move(pd)), lease_(nic.inventory(), Resource::kMw), key_(key_of(lease_)) {
+    require(type == IBV_MW_TYPE_1 || type == IBV_MW_TYPE_2, EINVAL, "no such type of window");
+    using enum memory::KeyKind;
+    insert_key(nic_, {.key = key_,
+                      .domain = pd_->domain(),
+                      .kind = type == IBV_MW_TYPE_1 ? kWindowType1 : kWindowType2});
+}
+
+Mw::~Mw() {
+    erase_key(nic_, key_);
 }
 
 }  // namespace ronic::nic

@@ -1,4 +1,4 @@
-// Protection domains and memory regions, on the control path.
+// Protection domains, memory regions and windows, on the control path.
 #pragma once
 
 #include "hostif/commands.h"
@@ -27,11 +27,30 @@ public:
 
     uint32_t key() const { return key_; }
 
+    // Ends its key. Throws EBUSY if a window is bound to it.
+    void revoke();
+
 private:
     Nic& nic_;
     std::shared_ptr<Pd> pd_;
     Inventory::Lease lease_;
     memory::Region region_;
+    uint32_t key_;
+    bool revoked_ = false;
+};
+
+// It starts unbound, and must be destroyed before the regions of its domain.
+class Mw {
+public:
+    Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type);
+    ~Mw();
+
+    uint32_t first_key() const { return key_; }
+
+private:
+    Nic& nic_;
+    std::shared_ptr<Pd> pd_;
+    Inventory::Lease lease_;
     uint32_t key_;
 };
 

@@ -23,61 +23,82 @@ sched::QpRef first_ref(const Inventory::Lease& lease) {
 
 }  // namespace
 
-Qp::Qp(Nic& nic, const hostif::DoorbellPage& page, Dependencies dependencies,
-       const transport::QpParts& parts)
+Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
+       transport::QpParts parts)
     : nic_(nic),
       page_(page),
       dependencies_(std::move(dependencies)),
       lease_(nic.inventory(), Resource::kQp),
       ref_(first_ref(lease_)),
-      send_ring_(parts.send_ring),
-      context_(std::make_unique<transport::QueuePair>(ref_, parts)) {
-    context_->send_queue.discard();
-    context_->receive_queue.discard();
+      number_(ref_.number) {
+    if (page_ == nullptr) {
+        empty_ring_ = std::make_unique<EmptyRing>();
+        parts.send_ring = {reinterpret_cast<std::byte*>(empty_ring_.get()),
+                           {.depth = 1, .stride = sizeof(hostif::SendWqe)}};
+    }
+    send_ring_ = parts.send_ring;
+    context_ = std::make_unique<transport::QueuePair>(ref_, parts);
     const uint32_t producer = context_->send_queue.producer();
     nic_.pipeline().at_transport([&](transport::Engine& engine) { engine.add(*context_); });
     start_generation(producer);
 }
 
 Qp::~Qp() {
-    if (context_) {
-        stop();
-    }
+    Pipeline& pipeline = nic_.pipeline();
+    pipeline.at_doorbell([&](DoorbellStage& stage) { stage.remove_queue(number_); });
+    pipeline.at_scheduler([&](SchedulerStage& stage) { stage.remove_flow(ref_); });
+    pipeline.at_transport([&](transport::Engine& engine) {
+        for (const wire::IpAddress& group : groups_) {
+            engine.core().directory.leave(group, *context_);
+        }
+        engine.remove(*context_);
+    });
 }
 
 // Downstream stages hear first, so that none gets a message for a generation it does not know.
 void Qp::start_generation(uint32_t producer) {
     Pipeline& pipeline = nic_.pipeline();
     pipeline.at_scheduler([&](SchedulerStage& stage) { stage.add_flow(ref_, producer); });
-    pipeline.at_doorbell(
-        [&](DoorbellStage& stage) { stage.add_queue(ref_, page_, send_ring_, producer); });
+    if (page_ != nullptr) {
+        pipeline.at_doorbell(
+            [&](DoorbellStage& stage) { stage.add_queue(ref_, *page_, send_ring_, producer); });
+    }
 }
 
-uint32_t Qp::stop() {
-    Pipeline& pipeline = nic_.pipeline();
+uint32_t Qp::end_events() {
     uint32_t events_read = 0;
-    pipeline.at_doorbell([&](DoorbellStage& stage) { stage.remove_queue(ref_.number); });
-    pipeline.at_scheduler([&](SchedulerStage& stage) { stage.remove_flow(ref_); });
-    pipeline.at_transport([&](transport::Engine& engine) {
-        engine.remove(*context_);
-        events_read = context_->events.retire();
+    nic_.pipeline().at_transport([&](transport::Engine& /*engine*/) {
+        events_read = std::exchange(context_->events, {}).retire();
     });
-    context_.reset();
     return events_read;
+}
+
+void Qp::join(const wire::IpAddress& group) {
+    require(context_->type == IBV_QPT_UD && group.is_multicast(), EINVAL,
+            "only a UD QP can attach, and only to a multicast GID");
+    nic_.pipeline().at_transport(
+        [&](transport::Engine& engine) { engine.core().directory.join(group, *context_); });
+    groups_.insert(group);
+}
+
+void Qp::leave(const wire::IpAddress& group) {
+    nic_.pipeline().at_transport(
+        [&](transport::Engine& engine) { engine.core().directory.leave(group, *context_); });
+    groups_.erase(group);
 }
 
 void Qp::modify(const hostif::ModifyQp& change) {
     const hostif::QpAttributes& wanted = change.attributes;
-    require((change.mask & IBV_QP_PATH_MTU) == 0 || wanted.mtu <= nic_.config().mtu, EINVAL,
-            "the path MTU is above the port's active MTU");
     const bool new_path = (change.mask & IBV_QP_AV) != 0;
-    const wire::Path path = new_path ? make_path(nic_, wanted.address) : wire::Path{};
+    const transport::Link link{nic_.config().mtu,
+                               new_path ? make_path(nic_, wanted.address) : wire::Path{}};
 
+    const std::scoped_lock lock(modifying_);
     const sched::QpRef before = ref_;
     uint32_t producer = 0;
     uint32_t mtu = 0;
     nic_.pipeline().at_transport([&](transport::Engine& engine) {
-        transport::modify_qp(engine.core(), *context_, change, path);
+        transport::modify_qp(engine.core(), *context_, change, link);
         ref_ = context_->ref;
         producer = context_->send_queue.producer();
         mtu = context_->mtu();

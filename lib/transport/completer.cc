@@ -138,9 +138,7 @@ void Completer::place(wire::ConstBytes data, uint32_t offset, bool last) {
 }
 
 void Completer::on_lost_write() {
-    if (!qp_.failed()) {
-        fail(IBV_WC_LOC_PROT_ERR, kUnreachable);
-    }
+    fail(IBV_WC_LOC_PROT_ERR, kUnreachable);
 }
 
 // Returns whether everything before `end` is now answered. A READ or atomic is answered only by its
@@ -187,7 +185,7 @@ void Completer::retire_finished() {
             enter_error(core_, qp_);
             return;
         }
-        if (record.end_psn() > state_.unacked_psn) {
+        if (record.end_psn() > state_.unacked_psn || record.to_do_locally) {
             return;
         }
         if (state_.next_wqe == queue_.oldest()) {
@@ -197,6 +195,7 @@ void Completer::retire_finished() {
         }
         complete_send(core_, qp_, IBV_WC_SUCCESS);
     }
+    note_if_drained(qp_);
 }
 
 void Completer::fail(ibv_wc_status status, std::string_view cause) {
@@ -207,6 +206,9 @@ void Completer::fail(ibv_wc_status status, std::string_view cause) {
 
 void Completer::after_sending() {
     retire_finished();
+    if (!qp_.reliable()) {
+        acknowledge_before(state_.next_psn);
+    }
     if (state_.timeout_at == kNever && !qp_.failed()) {
         restart_timeout();
     }

@@ -18,7 +18,8 @@ public:
     void on_timer();
     // Part of a READ's data turned out not to have reached memory.
     void on_lost_write();
-    // Starts the timeout for what the requester sent, and reports a WQE that it rejected.
+    // Starts the timeout for what the requester sent, and completes what needs no answer: local
+    // operations, unreliable sends, and WQEs that it rejected.
     void after_sending();
 
 private:

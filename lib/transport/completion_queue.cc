@@ -1,5 +1,9 @@
 #include "transport/completion_queue.h"
 
+#include <cerrno>
+
+#include "base/check.h"
+
 namespace ronic::transport {
 
 bool CompletionQueue::find_room() {
@@ -14,6 +18,22 @@ bool CompletionQueue::find_room() {
     }
     room_until_ = consumer + ring_.depth();
     return true;
+}
+
+void CompletionQueue::move_to(const hostif::CqRing& ring) {
+    const uint32_t consumer = ring_.header().consumer.load();
+    require(producer_ - consumer <= std::min(ring_.depth(), ring.depth()), EINVAL,
+            "the CQ holds more entries than the new size");
+    // An entry of zeros would pass for new at the one index whose sequence is zero.
+    ring.entry(~0U).sequence.store(consumer);
+    for (uint32_t index = consumer; index != producer_; ++index) {
+        ring.entry(index).completion = ring_.entry(index).completion;
+        ring.entry(index).sequence.store(index + 1, std::memory_order_release);
+    }
+    ring.header().consumer.store(consumer);
+    ring.header().notify.store(ring_.header().notify.load());
+    ring_ = ring;
+    room_until_ = consumer + ring.depth();
 }
 
 void CompletionQueue::notify(bool solicited) {

@@ -26,6 +26,9 @@ public:
         return true;
     }
 
+    // Carries on in a ring of another depth. Throws EINVAL if the unpolled entries do not fit.
+    void move_to(const hostif::CqRing& ring);
+
     hostif::EventsRead retire_events() { return {channel_.retire(), async_.retire()}; }
 
 private:

@@ -54,15 +54,36 @@ void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, 
     completion.wr_id = qp.receive.wr_id;
     count_failure(completion.status, core.counters.resp_cqe_error,
                   core.counters.resp_cqe_flush_error);
-    deliver(core, qp, *qp.receive_cq, completion, solicited);
+    if (qp.type != IBV_QPT_XRC_RECV) {
+        deliver(core, qp, *qp.receive_cq, completion, solicited);
+    } else if (const auto* srq =
+                   core.directory.xrc_srq(qp.connection.response.xrc_srq, qp.xrc_domain)) {
+        deliver(core, qp, *srq->cq, completion, solicited);
+    }
 }
 
 void enter_error(Core& core, QueuePair& qp) {
+    const bool was_failed = qp.failed();
     qp.attributes.state = IBV_QPS_ERR;
+    qp.attributes.draining = 0;
     qp.cancel();
     List<QueuePair, OwesAck>::remove(qp);
-    qp.receive_queue.want_doorbell(true);
+    if (qp.receive_queue) {
+        qp.receive_queue->want_doorbell(true);
+    }
     flush_queues(core, qp);
+    if (!was_failed && (qp.srq != nullptr || qp.type == IBV_QPT_XRC_RECV)) {
+        qp.events.raise(IBV_EVENT_QP_LAST_WQE_REACHED);
+    }
+}
+
+void note_if_drained(QueuePair& qp) {
+    if (qp.attributes.draining != 0 && !qp.send_queue.in_progress()) {
+        qp.attributes.draining = 0;
+        if (qp.attributes.notify_drained != 0) {
+            qp.events.raise(IBV_EVENT_SQ_DRAINED);
+        }
+    }
 }
 
 void flush_queues(Core& core, QueuePair& qp) {
@@ -77,7 +98,7 @@ void flush_queues(Core& core, QueuePair& qp) {
     }
     // Bounded, because a program may post as fast as we flush. What is left rings the doorbell.
     for (uint32_t count = 0; count <= hostif::kMaxQueueDepth; ++count) {
-        if (!qp.receive.held && !qp.receive_queue.take(qp.receive)) {
+        if (!qp.receive.held && !qp.take_own_receive()) {
             break;
         }
         complete_receive(core, qp, {.status = IBV_WC_WR_FLUSH_ERR, .opcode = IBV_WC_RECV}, false);
@@ -85,6 +106,10 @@ void flush_queues(Core& core, QueuePair& qp) {
 }
 
 void log_failure(Core& core, const QueuePair& qp, std::string_view cause) {
+    if (qp.type == IBV_QPT_UD) {
+        core.log(fmt::format("QP {:#x} failed: {}", qp.ref.number, cause));
+        return;
+    }
     core.log(fmt::format("QP {:#x} to {} QP {:#x} failed: {}", qp.ref.number,
                          qp.connection.peer.to_string(), qp.attributes.destination_qp, cause));
 }

@@ -16,6 +16,9 @@ void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, 
 // Moves the QP to the error state and flushes its queues.
 void enter_error(Core& core, QueuePair& qp);
 
+// Ends the draining of a QP in SQD once nothing is in progress.
+void note_if_drained(QueuePair& qp);
+
 // Completes whatever has been posted to a QP in error.
 void flush_queues(Core& core, QueuePair& qp);
 

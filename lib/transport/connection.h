@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/pacer.h"
 #include "cc/controller.h"
+#include "memory/key_table.h"
 #include "wire/headers.h"
 #include "wire/psn.h"
 #include "wire/route.h"
@@ -39,6 +41,7 @@ struct Reply {
     wire::Psn first_psn = 0;
     uint32_t packets = 0;
     uint32_t msn = 0;
+    memory::Domain domain{};
     bool atomic = false;
     bool answered = false;  // Its last packet has been sent at least once.
 
@@ -69,6 +72,7 @@ struct ResponseState {
     uint16_t message = 0;
     uint32_t received = 0;
     wire::Reth destination;
+    uint32_t xrc_srq = 0;
 
     std::optional<OwedAck> owed_ack;
 
@@ -85,7 +89,8 @@ struct Connection {
     wire::Route route;
     wire::IpAddress peer;
     std::unique_ptr<cc::Controller> controller;  // May be null.
-    bool replies_first = false;                  // Replies and requests take turns to go first.
+    Pacer rate_limit{BitRate{}};
+    bool replies_first = false;  // Replies and requests take turns to go first.
     RequestState request;
     ResponseState response;
 };

@@ -7,6 +7,7 @@
 #include "memory/dma.h"
 #include "transport/config.h"
 #include "transport/counters.h"
+#include "transport/directory.h"
 #include "transport/outbox.h"
 #include "transport/queue_pair.h"
 
@@ -19,6 +20,7 @@ struct Core {
     Instant now{};
 
     memory::KeyTable keys;
+    Directory directory;
     memory::Dma dma;
     TimerWheel timers;
     Counters counters;

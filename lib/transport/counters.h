@@ -32,6 +32,9 @@ struct Counters : CounterGroup {
     Counter drop_qp_state{*this, "drop_qp_state"};
     Counter drop_wrong_peer{*this, "drop_wrong_peer"};
     Counter drop_wrong_service{*this, "drop_wrong_service"};
+    Counter drop_bad_qkey{*this, "drop_bad_qkey"};
+    Counter drop_no_group{*this, "drop_no_group"};
+    Counter drop_unreliable{*this, "drop_unreliable"};
     Counter drop_stale_response{*this, "drop_stale_response"};
 };
 

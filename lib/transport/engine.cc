@@ -5,6 +5,7 @@
 #include "transport/qp_states.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
+#include "transport/unreliable_responder.h"
 
 namespace ronic::transport {
 namespace {
@@ -30,56 +31,84 @@ QueuePair* Engine::find(uint32_t number) const {
 }
 
 void Engine::receive(const wire::Frame& frame) {
-    QueuePair* qp = find(frame.destination_qp());
-    if (qp == nullptr) {
+    if (QueuePair* qp = find(frame.destination_qp())) {
+        deliver(*qp, frame);
+        return;
+    }
+    if (frame.destination_qp() != wire::kMulticastQp) {
         core_.counters.drop_unknown_qp.add();
         return;
     }
+    const std::span<QueuePair* const> members = core_.directory.members(frame.destination());
+    if (members.empty()) {
+        core_.counters.drop_no_group.add();
+    }
+    for (QueuePair* member : members) {
+        deliver(*member, frame);
+    }
+}
+
+void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
     // Writes are merged within one message, so that a failure has one owner.
     const bool response = frame.info().has(wire::kResponse);
-    if (qp != writer_ || response != writer_is_completer_) {
+    if (&qp != writer_ || response != writer_is_completer_) {
         finish_receiving();
-        writer_ = qp;
+        writer_ = &qp;
         writer_is_completer_ = response;
     }
-    if (!admit(*qp, frame)) {
-        return;
-    }
-    if (response) {
-        Completer(core_, *qp).on_response(frame);
+    if (Counter* refusal = reason_to_drop(qp, frame)) {
+        refusal->add();
+    } else if (response) {
+        Completer(core_, qp).on_response(frame);
     } else if (frame.info().has(wire::kCongestionNotice)) {
-        on_cnp(*qp);
+        on_cnp(qp);
     } else {
-        Responder(core_, *qp).on_request(frame);
+        on_request(qp, frame);
+    }
+}
+
+void Engine::on_request(QueuePair& qp, const wire::Frame& frame) {
+    const bool first = !std::exchange(qp.connection.response.established, true);
+    if (first && qp.state() == IBV_QPS_RTR && qp.type != IBV_QPT_UD) {
+        qp.events.raise(IBV_EVENT_COMM_EST);
+    }
+    if (qp.reliable()) {
+        Responder(core_, qp).on_request(frame);
+    } else {
+        UnreliableResponder(core_, qp).on_request(frame);
     }
 }
 
 void Engine::finish_receiving() {
     QueuePair* qp = std::exchange(writer_, nullptr);
-    if (core_.dma.flush()) {
+    if (core_.dma.flush() || qp->failed()) {
         return;
     }
     if (writer_is_completer_) {
         Completer(core_, *qp).on_lost_write();
-    } else {
+    } else if (qp->reliable()) {
         Responder(core_, *qp).on_lost_write();
+    } else {
+        UnreliableResponder(core_, *qp).on_lost_write();
     }
 }
 
-bool Engine::admit(const QueuePair& qp, const wire::Frame& frame) {
-    Counter* refusal = nullptr;
-    if (qp.state() != IBV_QPS_RTR && qp.state() != IBV_QPS_RTS) {
-        refusal = &core_.counters.drop_qp_state;
-    } else if (frame.source() != qp.connection.peer) {
-        refusal = &core_.counters.drop_wrong_peer;
-    } else if (wire::service_of(frame.opcode()) != wire::Service::kRc &&
-               frame.opcode() != wire::kCnpOpcode) {
-        refusal = &core_.counters.drop_wrong_service;
-    } else {
-        return true;
+Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
+    if (!qp.can_receive()) {
+        return &core_.counters.drop_qp_state;
     }
-    refusal->add();
-    return false;
+    if (qp.type != IBV_QPT_UD && frame.source() != qp.connection.peer) {
+        return &core_.counters.drop_wrong_peer;
+    }
+    if (frame.opcode() == wire::kCnpOpcode) {
+        return nullptr;
+    }
+    const bool request_to_initiator =
+        qp.type == IBV_QPT_XRC_SEND && !frame.info().has(wire::kResponse);
+    if (wire::service_of(frame.opcode()) != qp.service || request_to_initiator) {
+        return &core_.counters.drop_wrong_service;
+    }
+    return nullptr;
 }
 
 void Engine::on_cnp(QueuePair& qp) {

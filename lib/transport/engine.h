@@ -38,7 +38,9 @@ public:
 
 private:
     QueuePair* find(uint32_t number) const;
-    bool admit(const QueuePair& qp, const wire::Frame& frame);
+    void deliver(QueuePair& qp, const wire::Frame& frame);
+    Counter* reason_to_drop(const QueuePair& qp, const wire::Frame& frame);
+    void on_request(QueuePair& qp, const wire::Frame& frame);
     void on_cnp(QueuePair& qp);
     sched::Backlog backlog_of(QueuePair& qp);
 

@@ -22,6 +22,7 @@ public:
 // acknowledgements as we say that the program has read.
 class EventSource {
 public:
+    EventSource() = default;
     EventSource(EventQueue* queue, uint64_t cookie) : queue_(queue), cookie_(cookie) {}
 
     bool connected() const { return queue_ != nullptr; }
@@ -41,8 +42,8 @@ public:
     }
 
 private:
-    EventQueue* queue_;
-    uint64_t cookie_;
+    EventQueue* queue_ = nullptr;
+    uint64_t cookie_ = 0;
     uint32_t posted_ = 0;
 };
 

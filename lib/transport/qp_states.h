@@ -1,13 +1,18 @@
-// The QP state machine: which changes ibv_modify_qp may make, and what each does.
+// The QP state machine: what each change by ibv_modify_qp does.
 #pragma once
 
 #include "transport/core.h"
 
 namespace ronic::transport {
 
-// Throws EINVAL, with nothing changed, for a change that the specification does not allow. `path`
-// is read if the mask has IBV_QP_AV. Going to RESET starts the QP's next generation.
-void modify_qp(Core& core, QueuePair& qp, const hostif::ModifyQp& change, wire::Path path);
+struct Link {
+    uint32_t mtu = 0;  // The port's.
+    wire::Path path;   // If the change has IBV_QP_AV.
+};
+
+// Throws, with nothing changed, for a change that is not allowed. Going to RESET starts the QP's
+// next generation.
+void modify_qp(Core& core, QueuePair& qp, const hostif::ModifyQp& change, const Link& link);
 
 hostif::QpAttributes query_qp(const QueuePair& qp);
 

@@ -7,8 +7,9 @@
 #include "sched/messages.h"
 #include "transport/completion_queue.h"
 #include "transport/connection.h"
-#include "transport/receive_queue.h"
 #include "transport/send_queue.h"
+#include "transport/shared_receive_queue.h"
+#include "wire/opcode.h"
 
 namespace ronic::transport {
 
@@ -25,40 +26,83 @@ struct QpCounters {
 
 // What a QP is made with and keeps for life.
 struct QpParts {
+    ibv_qp_type type = IBV_QPT_RC;
     memory::Domain domain{};
+    XrcDomain xrc_domain = XrcDomain::kNone;
     bool signal_all = false;
     hostif::WorkRing send_ring;
-    hostif::WorkRing receive_ring;
+    std::optional<hostif::WorkRing> receive_ring;
+    SharedReceiveQueue* srq = nullptr;
+    uint32_t receive_sges = 0;
     CompletionQueue* send_cq = nullptr;
     CompletionQueue* receive_cq = nullptr;
     EventSource events;
 };
 
+constexpr wire::Service service_for(ibv_qp_type type) {
+    switch (type) {
+        case IBV_QPT_UC:
+            return wire::Service::kUc;
+        case IBV_QPT_UD:
+            return wire::Service::kUd;
+        case IBV_QPT_XRC_SEND:
+        case IBV_QPT_XRC_RECV:
+            return wire::Service::kXrc;
+        default:
+            return wire::Service::kRc;
+    }
+}
+
 struct QueuePair : Timer, ListNode<OwesAck>, ListNode<NeedsWake>, ListNode<LostCompletion> {
     QueuePair(sched::QpRef identity, const QpParts& parts)
         : ref(identity),
+          type(parts.type),
+          service(service_for(parts.type)),
           domain(parts.domain),
+          xrc_domain(parts.xrc_domain),
           signal_all(parts.signal_all),
           send_cq(parts.send_cq),
           receive_cq(parts.receive_cq),
           send_queue(parts.send_ring),
           receive_queue(parts.receive_ring),
+          srq(parts.srq),
           events(parts.events) {
-        receive.sges.reserve(receive_queue.max_sges());
+        receive.sges.reserve(parts.receive_sges);
+        discard_posted();
     }
 
     ibv_qp_state state() const { return static_cast<ibv_qp_state>(attributes.state); }
     bool failed() const { return state() == IBV_QPS_ERR; }
+    bool can_send() const { return state() == IBV_QPS_RTS || state() == IBV_QPS_SQD; }
+    bool can_receive() const { return can_send() || state() == IBV_QPS_RTR; }
+    bool reliable() const {
+        return service == wire::Service::kRc || service == wire::Service::kXrc;
+    }
     uint32_t mtu() const { return attributes.mtu; }
 
+    bool take_own_receive() { return receive_queue && receive_queue->take(receive); }
+
+    void discard_posted() {
+        send_queue.discard();
+        receive.held = false;
+        if (receive_queue) {
+            receive_queue->discard();
+            receive_queue->want_doorbell(false);
+        }
+    }
+
     sched::QpRef ref;
+    ibv_qp_type type;
+    wire::Service service;
     memory::Domain domain;
+    XrcDomain xrc_domain;
     bool signal_all;
     hostif::QpAttributes attributes;
     CompletionQueue* send_cq;
     CompletionQueue* receive_cq;
     SendQueue send_queue;
-    ReceiveQueue receive_queue;
+    std::optional<ReceiveQueue> receive_queue;
+    SharedReceiveQueue* srq;
     ReceiveWork receive;
     Connection connection;
     EventSource events;

@@ -1,5 +1,9 @@
 #include "transport/receive_queue.h"
 
+#include <cerrno>
+
+#include "base/check.h"
+
 namespace ronic::transport {
 
 bool ReceiveQueue::take(ReceiveWork& work) {
@@ -22,6 +26,19 @@ bool ReceiveQueue::take(ReceiveWork& work) {
     work.capacity = hostif::copy_sges(slot + sizeof wqe, work.sges);
     ring_.header().consumer.store(++next_, std::memory_order_release);
     return true;
+}
+
+void ReceiveQueue::move_to(const hostif::WorkRing& ring) {
+    const uint32_t count = posted();
+    require(count <= std::min(depth(), ring.shape().depth), EINVAL,
+            "more is posted than the new size holds");
+    producer_ = next_ + count;
+    for (uint32_t index = next_; index != producer_; ++index) {
+        std::memmove(ring.slot(index), ring_.slot(index), ring.shape().stride);
+    }
+    ring.header().producer.store(producer_);
+    ring.header().consumer.store(next_);
+    ring_ = ring;
 }
 
 void ReceiveQueue::discard() {

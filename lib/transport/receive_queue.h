@@ -21,6 +21,11 @@ public:
     explicit ReceiveQueue(const hostif::WorkRing& ring) : ring_(ring) {}
 
     uint32_t max_sges() const { return ring_.shape().max_sges; }
+    uint32_t depth() const { return ring_.shape().depth; }
+    uint32_t posted() const { return ring_.header().producer.load() - next_; }
+
+    // Carries on in a ring of another depth. Throws EINVAL if what is posted does not fit.
+    void move_to(const hostif::WorkRing& ring);
 
     // False if nothing is posted.
     bool take(ReceiveWork& work);

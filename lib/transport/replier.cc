@@ -17,6 +17,8 @@ Operation read_response(bool first, bool last) {
     return last ? Operation::kReadResponseLast : Operation::kReadResponseMiddle;
 }
 
+}  // namespace
+
 ibv_event_type event_for(NakCode code) {
     switch (code) {
         case NakCode::kInvalidRequest:
@@ -28,8 +30,6 @@ ibv_event_type event_for(NakCode code) {
     }
 }
 
-}  // namespace
-
 // It leaves at once if it can. The packets dropped since must be sent again even if the missing one
 // was only late, and cancel_nak() would hide that until a timeout.
 void Replier::nak(uint8_t syndrome) {
@@ -40,16 +40,10 @@ void Replier::nak(uint8_t syndrome) {
     }
 }
 
-void Replier::close(NakCode code, wire::Psn psn, std::string_view cause) {
+void Replier::close(NakCode code, wire::Psn psn) {
     if (code == NakCode::kRemoteAccess) {
         core_.counters.resp_remote_access_errors.add();
     }
-    log_failure(core_, qp_, cause);
-    qp_.events.raise(event_for(code));
-    close_quietly(code, psn);
-}
-
-void Replier::close_quietly(NakCode code, wire::Psn psn) {
     state_.closing = true;
     state_.owed_ack = {wire::nak_syndrome(code), psn};
     core_.owe_acks.push_back(qp_);
@@ -149,10 +143,10 @@ void Replier::send_read(Turn& turn, Reply& reply) {
     const wire::Psn start_psn = run_psn + reply.run_sent;
     uint32_t offset = reply.run_sent * qp_.mtu();
     const memory::Access rest{reply.source.rkey, reply.source.address + offset,
-                              reply.source.length - offset, IBV_ACCESS_REMOTE_READ};
+                              reply.source.length - offset, IBV_ACCESS_REMOTE_READ, qp_.ref.number};
     memory::Target source;
     if (rest.length != 0) {
-        if (const Denied denied{core_.keys.check(qp_.domain, rest, source), rest}) {
+        if (const Denied denied{core_.keys.check(reply.domain, rest, source), rest}) {
             abandon(NakCode::kRemoteAccess, start_psn, denied.describe());
             return;
         }
@@ -161,7 +155,7 @@ void Replier::send_read(Turn& turn, Reply& reply) {
         const uint32_t size = std::min(reply.source.length - offset, qp_.mtu());
         const wire::Psn psn = run_psn + reply.run_sent++;
         const Operation operation = read_response(offset == 0, !reply.pending());
-        turn.charge(wire::make_opcode(wire::Service::kRc, operation), size);
+        turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, operation), size);
         wire::FrameWriter frame = build(operation, psn, size);
         if (frame.info().has(wire::kAeth)) {
             frame.set_aeth({wire::kAckSyndrome, reply.msn});
@@ -176,7 +170,8 @@ void Replier::send_read(Turn& turn, Reply& reply) {
 }
 
 void Replier::send_atomic(Turn& turn, Reply& reply) {
-    turn.charge(wire::make_opcode(wire::Service::kRc, Operation::kAtomicAcknowledge), 0);
+    turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, Operation::kAtomicAcknowledge),
+                0);
     wire::FrameWriter frame = build(Operation::kAtomicAcknowledge, reply.first_psn, 0);
     frame.set_aeth({wire::kAckSyndrome, reply.msn});
     frame.set_atomic_result(reply.atomic_result);
@@ -187,7 +182,9 @@ void Replier::send_atomic(Turn& turn, Reply& reply) {
 // A response cannot be finished, so none after it may be sent.
 void Replier::abandon(NakCode code, wire::Psn psn, std::string_view cause) {
     state_.next_reply = state_.reply_count;
-    close(code, psn, cause);
+    log_failure(core_, qp_, cause);
+    qp_.events.raise(event_for(code));
+    close(code, psn);
 }
 
 bool Replier::send_owed_ack() {
@@ -208,7 +205,7 @@ bool Replier::send_owed_ack() {
 }
 
 wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size) {
-    const wire::Bth bth{.opcode = wire::make_opcode(wire::Service::kRc, operation),
+    const wire::Bth bth{.opcode = wire::make_opcode(qp_.service, operation),
                         .destination_qp = qp_.attributes.destination_qp,
                         .psn = wire::on_wire(psn)};
     return core_.outbox.build(qp_.connection.route, bth, payload_size);

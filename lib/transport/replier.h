@@ -10,6 +10,9 @@
 
 namespace ronic::transport {
 
+// How a refusal is reported to the program here, when no receive can do it.
+ibv_event_type event_for(wire::NakCode code);
+
 class Replier {
 public:
     Replier(Core& core, QueuePair& qp) : core_(core), qp_(qp), state_(qp.connection.response) {}
@@ -28,10 +31,8 @@ public:
         }
     }
 
-    // Refuses a request for good. The QP fails once the NAK has left; close() also says why, to the
-    // log and in an event.
-    void close(wire::NakCode code, wire::Psn psn, std::string_view cause);
-    void close_quietly(wire::NakCode code, wire::Psn psn);
+    // Refuses a request for good. The QP fails once the NAK has left.
+    void close(wire::NakCode code, wire::Psn psn);
 
     // Accepts the READ or atomic at the expected PSN.
     bool has_room() const;

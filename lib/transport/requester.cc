@@ -2,23 +2,30 @@
 
 #include "transport/completer.h"
 #include "transport/completions.h"
-#include "transport/sge_list.h"
 
 namespace ronic::transport {
+namespace {
+
+// A Q_Key with this bit is not for programs to send, and stands for the QP's own.
+constexpr uint32_t kUseOwnQkey = 1U << 31;
+
+}  // namespace
 
 void Requester::send(Turn& turn) {
-    if (qp_.state() != IBV_QPS_RTS) {
+    if (!qp_.can_send()) {
         return;
     }
     state_.blocked = false;
-    while (state_.next_wqe != queue_.producer() && turn.begin_run()) {
+    while (state_.next_wqe != end() && turn.begin_run()) {
         hostif::SendWork work;
         Record& record = prepare(work);
         if (!may_send(record, work.wqe())) {
             state_.blocked = true;
             break;
         }
-        if (verb_of(record.opcode).awaits_response) {
+        if (is_local(record.opcode)) {
+            do_locally(record, work.wqe());
+        } else if (verb_of(record.opcode).awaits_response) {
             send_fetch(turn, record, work.wqe());
         } else {
             send_data(turn, record, work);
@@ -35,9 +42,14 @@ void Requester::send(Turn& turn) {
     Completer(core_, qp_).after_sending();
 }
 
+// A QP in SQD finishes what it has started, and starts nothing.
+uint32_t Requester::end() const {
+    return qp_.state() == IBV_QPS_SQD ? queue_.started() : queue_.producer();
+}
+
 sched::Backlog Requester::backlog() const {
-    const uint32_t wqes = queue_.producer() - state_.next_wqe;
-    if (qp_.state() != IBV_QPS_RTS || state_.blocked || wqes == 0) {
+    const uint32_t wqes = end() - state_.next_wqe;
+    if (!qp_.can_send() || state_.blocked || wqes == 0) {
         return {};
     }
     hostif::SendWork work;
@@ -79,7 +91,8 @@ Requester::Record& Requester::start(const hostif::SendWork& work, bool well_form
     } else {
         reject(record, IBV_WC_LOC_QP_OP_ERR, "the WQE is larger than its slot");
     }
-    if (record.status == IBV_WC_SUCCESS) {
+    record.to_do_locally = is_local(wqe.opcode);
+    if (record.status == IBV_WC_SUCCESS && !record.to_do_locally) {
         record.packets = is_atomic(wqe.opcode) ? 1 : packets_for(record.length, qp_.mtu());
         state_.assigned_psn = record.end_psn();
     }
@@ -89,10 +102,12 @@ Requester::Record& Requester::start(const hostif::SendWork& work, bool well_form
 void Requester::validate(Record& record, const hostif::SendWork& work) {
     const Verb& verb = verb_of(record.opcode);
     const uint32_t rights = verb.awaits_response ? IBV_ACCESS_LOCAL_WRITE : 0;
-    if (!verb.known || (verb.awaits_response && work.is_inline())) {
+    if (!service_offers(qp_.service, record.opcode) || (verb.awaits_response && work.is_inline())) {
         reject(record, IBV_WC_LOC_QP_OP_ERR, "this QP does not offer the operation");
     } else if (work.length() > hostif::kMaxMessageBytes) {
         reject(record, IBV_WC_LOC_LEN_ERR, "the message is longer than the port's max_msg_sz");
+    } else if (qp_.type == IBV_QPT_UD && work.length() > qp_.mtu()) {
+        reject(record, IBV_WC_LOC_LEN_ERR, "a datagram is longer than the port's MTU");
     } else if (is_atomic(record.opcode) && work.length() != kAtomicSize) {
         reject(record, IBV_WC_LOC_LEN_ERR, "an atomic needs 8 bytes for its result");
     } else if (const Denied denied =
@@ -119,6 +134,9 @@ bool Requester::may_send(const Record& record, const hostif::SendWqe& wqe) const
 }
 
 bool Requester::window_open() const {
+    if (!qp_.reliable()) {
+        return true;
+    }
     const auto& controller = qp_.connection.controller;
     if (controller && state_.bytes_in_flight >= controller->allowance().window_bytes) {
         return false;
@@ -130,58 +148,118 @@ uint32_t Requester::cursor_offset(const Record& record) const {
     return static_cast<uint32_t>(state_.next_psn - record.first_psn) * qp_.mtu();
 }
 
+// It is done once, however often the cursor passes it.
+void Requester::do_locally(Record& record, const hostif::SendWqe& wqe) {
+    if (!std::exchange(record.to_do_locally, false)) {
+        return;
+    }
+    if (record.opcode == IBV_WR_LOCAL_INV) {
+        if (const char* refusal = core_.keys.invalidate(qp_.domain, wqe.immediate)) {
+            reject(record, IBV_WC_MW_BIND_ERR, refusal);
+        }
+        return;
+    }
+    const hostif::WindowBinding wanted = hostif::window_binding(wqe);
+    const memory::Binding binding{
+        wanted.window_key,
+        static_cast<uint8_t>(wanted.new_key),
+        {wanted.region_key, wanted.address, wanted.length, wanted.access, qp_.ref.number}};
+    if (const char* refusal = core_.keys.bind(qp_.domain, binding)) {
+        reject(record, IBV_WC_MW_BIND_ERR, refusal);
+    }
+}
+
+// Null if a datagram's address handle is not one of the QP's domain.
+const wire::Route* Requester::route_for(const hostif::SendWqe& wqe) const {
+    if (qp_.type != IBV_QPT_UD) {
+        return &qp_.connection.route;
+    }
+    const auto* handle =
+        core_.directory.address_handle(hostif::datagram_address(wqe).ah, qp_.domain);
+    return handle != nullptr ? &handle->route : nullptr;
+}
+
+// A frame with the headers that depend on the service. `bth` has no destination yet.
+wire::FrameWriter Requester::build(const wire::Route& route, wire::Bth bth, uint32_t payload_size,
+                                   const hostif::SendWqe& wqe) {
+    const bool datagram = qp_.type == IBV_QPT_UD;
+    bth.destination_qp = datagram ? wqe.remote_queue : qp_.attributes.destination_qp;
+    wire::FrameWriter frame = core_.outbox.build(route, bth, payload_size);
+    if (datagram) {
+        const uint32_t qkey = hostif::datagram_address(wqe).qkey;
+        frame.set_deth({(qkey & kUseOwnQkey) != 0 ? qp_.attributes.qkey : qkey, qp_.ref.number});
+    } else if (qp_.type == IBV_QPT_XRC_SEND) {
+        frame.set_xrc_srq(wqe.remote_queue);
+    }
+    return frame;
+}
+
 // One run of a SEND's or WRITE's packets.
 void Requester::send_data(Turn& turn, Record& record, const hostif::SendWork& work) {
-    const hostif::SendWqe& wqe = work.wqe();
-    const SgeList source(core_, qp_.domain, work.sges());
+    const wire::Route* route = route_for(work.wqe());
+    if (route == nullptr) {
+        reject(record, IBV_WC_LOC_QP_OP_ERR, "the address handle is not one of the QP's domain");
+        return;
+    }
     const wire::Psn run_start = state_.next_psn;
     Denied denied;
-    for (bool more = true; more && !denied;) {
-        const uint32_t offset = cursor_offset(record);
-        const uint32_t size = std::min(record.length - offset, qp_.mtu());
-        const wire::Psn psn = state_.next_psn++;
-        const bool last = state_.next_psn == record.end_psn();
-        const wire::Operation operation = verb_of(record.opcode).operation(offset == 0, last);
-        const uint8_t opcode = wire::make_opcode(wire::Service::kRc, operation);
-        turn.charge(opcode, size);
-        state_.bytes_in_flight += size;
-        more = !last && turn.open() && window_open();
-
-        // The run's last packet asks for an ACK: the next turn may be longer in coming than the
-        // timeout is.
-        const bool solicited = last && (wqe.flags & IBV_SEND_SOLICITED) != 0 &&
-                               wire::kOpcodes[opcode].has(wire::kSend | wire::kImmediate);
-        const wire::Bth bth{opcode, solicited, !more, qp_.attributes.destination_qp,
-                            wire::on_wire(psn)};
-        wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, size);
-        if (frame.info().has(wire::kReth)) {
-            frame.set_reth({wqe.remote_address, wqe.rkey, record.length});
-        }
-        if (frame.info().has(wire::kImmediate)) {
-            frame.set_immediate(wqe.immediate);
-        }
-        if (work.is_inline()) {
-            std::memcpy(frame.payload().data(), work.inline_data() + offset, size);
-        } else {
-            denied = source.gather(offset, frame);
-        }
-    }
+    do {
+        denied = send_packet(turn, *route, record, work);
+    } while (!denied && run_goes_on(turn, record));
     if (!turn.end_run(!denied)) {
         state_.next_psn = run_start;
         reject(record, IBV_WC_LOC_PROT_ERR, denied ? denied.describe() : kUnreachable);
     }
 }
 
+bool Requester::run_goes_on(const Turn& turn, const Record& record) const {
+    return state_.next_psn != record.end_psn() && turn.open() && window_open();
+}
+
+Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record& record,
+                              const hostif::SendWork& work) {
+    const hostif::SendWqe& wqe = work.wqe();
+    const uint32_t offset = cursor_offset(record);
+    const uint32_t size = std::min(record.length - offset, qp_.mtu());
+    const wire::Psn psn = state_.next_psn++;
+    const bool last = state_.next_psn == record.end_psn();
+    const uint8_t opcode =
+        wire::make_opcode(qp_.service, verb_of(record.opcode).operation(offset == 0, last));
+    const wire::OpcodeInfo& info = wire::kOpcodes[opcode];
+    turn.charge(route, opcode, size);
+    state_.bytes_in_flight += size;
+
+    // A run's last packet asks for an ACK: the next turn may be longer in coming than the timeout.
+    const wire::Bth bth{.opcode = opcode,
+                        .solicited = last && (wqe.flags & IBV_SEND_SOLICITED) != 0 &&
+                                     info.has(wire::kSend | wire::kImmediate),
+                        .ack_request = qp_.reliable() && !run_goes_on(turn, record),
+                        .psn = wire::on_wire(psn)};
+    wire::FrameWriter frame = build(route, bth, size, wqe);
+    if (info.has(wire::kReth)) {
+        frame.set_reth({wqe.remote_address, wqe.rkey, record.length});
+    }
+    if (info.has(wire::kImmediate | wire::kInvalidate)) {
+        frame.set_immediate(wqe.immediate);
+    }
+    if (work.is_inline()) {
+        std::memcpy(frame.payload().data(), work.inline_data() + offset, size);
+        return {};
+    }
+    return SgeList(core_, qp_.domain, work.sges()).gather(offset, frame);
+}
+
 // A READ or an atomic: one packet, which stands for all the PSNs of its response. A READ that is
 // sent again asks only for what is still missing.
 void Requester::send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe) {
     const uint32_t offset = cursor_offset(record);
+    const wire::Route& route = qp_.connection.route;
     const uint8_t opcode =
-        wire::make_opcode(wire::Service::kRc, verb_of(record.opcode).operation(true, true));
-    turn.charge(opcode, 0);
-    const wire::Bth bth{opcode, false, true, qp_.attributes.destination_qp,
-                        wire::on_wire(state_.next_psn)};
-    wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, 0);
+        wire::make_opcode(qp_.service, verb_of(record.opcode).operation(true, true));
+    turn.charge(route, opcode, 0);
+    const wire::Bth bth{
+        .opcode = opcode, .ack_request = true, .psn = wire::on_wire(state_.next_psn)};
+    wire::FrameWriter frame = build(route, bth, 0, wqe);
     if (record.opcode == IBV_WR_RDMA_READ) {
         frame.set_reth({wqe.remote_address + offset, wqe.rkey, record.length - offset});
     } else if (record.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {

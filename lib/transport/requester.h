@@ -1,6 +1,7 @@
 // Turns a QP's WQEs into request packets, for the first time or again.
 #pragma once
 
+#include "transport/sge_list.h"
 #include "transport/turn.h"
 #include "transport/verbs.h"
 
@@ -19,6 +20,7 @@ public:
 private:
     using Record = SendQueue::Record;
 
+    uint32_t end() const;
     Record& prepare(hostif::SendWork& work);
     Record& start(const hostif::SendWork& work, bool well_formed);
     void validate(Record& record, const hostif::SendWork& work);
@@ -27,7 +29,15 @@ private:
     bool may_send(const Record& record, const hostif::SendWqe& wqe) const;
     bool window_open() const;
     void send_data(Turn& turn, Record& record, const hostif::SendWork& work);
+    bool run_goes_on(const Turn& turn, const Record& record) const;
+    Denied send_packet(Turn& turn, const wire::Route& route, const Record& record,
+                       const hostif::SendWork& work);
     void send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe);
+    void do_locally(Record& record, const hostif::SendWqe& wqe);
+
+    const wire::Route* route_for(const hostif::SendWqe& wqe) const;
+    wire::FrameWriter build(const wire::Route& route, wire::Bth bth, uint32_t payload_size,
+                            const hostif::SendWqe& wqe);
     uint32_t cursor_offset(const Record& record) const;
 
     Core& core_;

@@ -22,6 +22,7 @@ public:
         uint32_t length = 0;
         uint8_t opcode = 0;
         bool signalled = false;
+        bool to_do_locally = false;  // A bind or an invalidation that has not been carried out.
         uint8_t status = IBV_WC_SUCCESS;  // A local error waits here until the WQE is the oldest.
 
         wire::Psn end_psn() const { return first_psn + packets; }

@@ -23,12 +23,13 @@ public:
     }
 
     // Comes before the packet is built, so that open() tells whether it is the run's last.
-    void charge(uint8_t opcode, uint32_t payload_size) {
-        const size_t headers = connection_.route.size() + wire::kOpcodes[opcode].headers_size;
+    void charge(const wire::Route& route, uint8_t opcode, uint32_t payload_size) {
+        const size_t headers = route.size() + wire::kOpcodes[opcode].headers_size;
         const auto size = static_cast<uint32_t>(headers + round_up(payload_size, 4U) +
                                                 wire::kIcrcSize + wire::kEthernetOverhead);
         --run_limit_;
         wire_bytes_ += size;
+        connection_.rate_limit.charge(size, core_.now - kRateLimitBurst);
         if (connection_.controller) {
             connection_.controller->on_sent(size, core_.now);
         }
@@ -51,9 +52,13 @@ public:
 
 private:
     static constexpr Nanos kDryPoolPause = std::chrono::microseconds(10);
+    // A QP under a rate limit may save this much up, since it is never served just when it asks.
+    static constexpr Nanos kRateLimitBurst = std::chrono::microseconds(200);
 
     Instant not_before() const {
-        return connection_.controller ? connection_.controller->allowance().not_before : Instant{};
+        const Instant limit = connection_.rate_limit.free_at();
+        const auto& controller = connection_.controller;
+        return controller ? std::max(limit, controller->allowance().not_before) : limit;
     }
 
     Core& core_;

@@ -39,6 +39,10 @@ inline constexpr auto kVerbs = [] {
         outbound("SEND", IBV_WC_SEND, kSendMiddle, kSendFirst, kSendLast, kSendOnly);
     verbs[IBV_WR_SEND_WITH_IMM] = outbound("SEND with immediate", IBV_WC_SEND, kSendMiddle,
                                            kSendFirst, kSendLastImmediate, kSendOnlyImmediate);
+    verbs[IBV_WR_SEND_WITH_INV] = outbound("SEND with invalidate", IBV_WC_SEND, kSendMiddle,
+                                           kSendFirst, kSendLastInvalidate, kSendOnlyInvalidate);
+    verbs[IBV_WR_LOCAL_INV] = outbound("local invalidate", IBV_WC_LOCAL_INV);
+    verbs[IBV_WR_BIND_MW] = outbound("bind", IBV_WC_BIND_MW);
     verbs[IBV_WR_RDMA_WRITE] =
         outbound("WRITE", IBV_WC_RDMA_WRITE, kWriteMiddle, kWriteFirst, kWriteLast, kWriteOnly);
     verbs[IBV_WR_RDMA_WRITE_WITH_IMM] =
@@ -57,6 +61,20 @@ constexpr const Verb& verb_of(uint8_t opcode) {
 
 constexpr bool is_atomic(uint8_t opcode) {
     return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+// These put nothing on the wire.
+constexpr bool is_local(uint8_t opcode) {
+    return opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW;
+}
+
+constexpr bool service_offers(wire::Service service, uint8_t opcode) {
+    if (is_local(opcode)) {
+        return service != wire::Service::kUd;
+    }
+    const Verb& verb = verb_of(opcode);
+    return verb.known &&
+           wire::kOpcodes[wire::make_opcode(service, verb.operation(true, true))].known();
 }
 
 inline constexpr uint32_t kAtomicSize = 8;

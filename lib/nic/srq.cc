@@ -1,0 +1,63 @@
+#include "nic/srq.h"
+
+#include <cerrno>
+
+#include "nic/pipeline.h"
+
+namespace ronic::nic {
+
+using transport::Engine;
+
+Srq::Srq(Nic& nic, Dependencies dependencies, const hostif::WorkRing& ring,
+         transport::EventSource events)
+    : nic_(nic),
+      dependencies_(std::move(dependencies)),
+      lease_(nic.inventory(), Resource::kSrq),
+      max_sges_(ring.shape().max_sges),
+      queue_{transport::ReceiveQueue(ring), dependencies_.pd->domain(), events} {
+    queue_.number = ((lease_.epoch() << transport::kSrqSlotBits) | lease_.slot()) & wire::kMask24;
+    queue_.queue.discard();
+    if (is_xrc()) {
+        queue_.xrc_domain = dependencies_.xrcd->shared->domain();
+        queue_.cq = &dependencies_.cq->queue();
+    }
+    nic_.pipeline().at_transport([&](Engine& engine) { engine.core().directory.add_srq(queue_); });
+}
+
+Srq::~Srq() {
+    if (!stopped_) {
+        stop();
+    }
+}
+
+uint32_t Srq::stop() {
+    uint32_t events_read = 0;
+    nic_.pipeline().at_transport([&](Engine& engine) {
+        engine.core().directory.remove_srq(queue_);
+        events_read = queue_.events.retire();
+    });
+    stopped_ = true;
+    return events_read;
+}
+
+void Srq::resize(const hostif::WorkRing& ring) {
+    nic_.pipeline().at_transport([&](Engine& /*engine*/) {
+        require(queue_.limit <= ring.shape().depth, EINVAL, "the SRQ would be below its limit");
+        queue_.queue.move_to(ring);
+    });
+}
+
+void Srq::arm(uint32_t limit) {
+    nic_.pipeline().at_transport([&](Engine& /*engine*/) {
+        require(limit <= queue_.queue.depth(), EINVAL, "the limit is above the SRQ's depth");
+        queue_.limit = limit;
+    });
+}
+
+uint32_t Srq::limit() {
+    uint32_t limit = 0;
+    nic_.pipeline().at_transport([&](Engine& /*engine*/) { limit = queue_.limit; });
+    return limit;
+}
+
+}  // namespace ronic::nic

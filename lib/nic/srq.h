@@ -1,0 +1,46 @@
+// A shared receive queue, on the control path.
+#pragma once
+
+#include "nic/cq.h"
+#include "nic/mr.h"
+#include "nic/xrcd.h"
+
+namespace ronic::nic {
+
+class Srq {
+public:
+    // What must outlive it. The last two are null except for XRC.
+    struct Dependencies {
+        std::shared_ptr<Pd> pd;
+        std::shared_ptr<XrcdHandle> xrcd;
+        std::shared_ptr<Cq> cq;
+    };
+
+    Srq(Nic& nic, Dependencies dependencies, const hostif::WorkRing& ring,
+        transport::EventSource events);
+    ~Srq();
+
+    uint32_t number() const { return queue_.number; }
+    bool is_xrc() const { return dependencies_.xrcd != nullptr; }
+    uint32_t max_sges() const { return max_sges_; }
+
+    // It belongs to the transport's thread.
+    transport::SharedReceiveQueue& queue() { return queue_; }
+
+    void resize(const hostif::WorkRing& ring);
+    void arm(uint32_t limit);
+    uint32_t limit();
+
+    // Takes it out of service, and returns how many of its events the program has read.
+    uint32_t stop();
+
+private:
+    Nic& nic_;
+    Dependencies dependencies_;
+    Inventory::Lease lease_;
+    uint32_t max_sges_;
+    transport::SharedReceiveQueue queue_;
+    bool stopped_ = false;
+};
+
+}  // namespace ronic::nic

@@ -1,0 +1,59 @@
+#include "transport/unreliable_responder.h"
+
+#include "transport/completions.h"
+
+namespace ronic::transport {
+
+void UnreliableResponder::on_request(const wire::Frame& frame) {
+    if (qp_.type == IBV_QPT_UD) {
+        on_datagram(frame);
+    } else {
+        on_connected(frame);
+    }
+}
+
+// Any first packet starts afresh, whatever its PSN.
+void UnreliableResponder::on_connected(const wire::Frame& frame) {
+    ResponseState& state = qp_.connection.response;
+    const bool in_sequence = frame.psn() == wire::on_wire(state.expected_psn);
+    state.expected_psn = wire::Psn{frame.psn()} + 1;
+    if (!in_sequence) {
+        core_.counters.out_of_sequence.add();
+    }
+    if (state.message != 0 && (!in_sequence || frame.info().has(wire::kFirst))) {
+        drop({});
+    }
+    if (state.message == 0 && !frame.info().has(wire::kFirst)) {
+        core_.counters.drop_unreliable.add();
+        return;
+    }
+    if (const Outcome fault = receiver_.check_packet(frame)) {
+        drop(*fault);
+    } else if (const Outcome refusal = receiver_.accept(frame)) {
+        drop(*refusal);
+    }
+}
+
+void UnreliableResponder::on_datagram(const wire::Frame& frame) {
+    if (const Outcome fault = receiver_.check_packet(frame)) {
+        drop(*fault);
+    } else if (frame.deth().qkey != qp_.attributes.qkey) {
+        core_.counters.drop_bad_qkey.add();
+    } else if (const Outcome refusal = receiver_.accept_datagram(frame)) {
+        drop(*refusal);
+    }
+}
+
+void UnreliableResponder::drop(const Fault& fault) {
+    // What the message has written is settled now, so that a failure cannot be laid on the next.
+    core_.dma.flush();
+    receiver_.end_message();
+    if (fault.receive_status != IBV_WC_SUCCESS) {
+        receiver_.fail_receive(fault);
+        enter_error(core_, qp_);
+    } else if (!fault.not_ready) {
+        core_.counters.drop_unreliable.add();
+    }
+}
+
+}  // namespace ronic::transport
