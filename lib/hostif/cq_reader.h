@@ -9,7 +9,7 @@ namespace ronic::hostif {
 
 class CqReader {
 public:
-    explicit CqReader(const CqRing& ring) : ring_(ring) {}
+    explicit CqReader(const CqRing& ring) : ring_(ring), next_(ring.header().consumer.load()) {}
 
     // The oldest completion, which stays valid until pop(), or null.
     const Completion* peek() const {
@@ -28,7 +28,7 @@ public:
 
 private:
     CqRing ring_;
-    uint32_t next_ = 0;
+    uint32_t next_;
 };
 
 }  // namespace ronic::hostif

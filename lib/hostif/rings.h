@@ -1,6 +1,6 @@
 // The shared rings: work queues from a program to the NIC, and completion queues back.
 // Indices run freely and wrap at 2^32. Each side keeps its own copy of a ring's shape. A new ring
-// must be all zero.
+// is all zero; both sides start at the index that they find, so a test can begin near the wrap.
 #pragma once
 
 #include <algorithm>

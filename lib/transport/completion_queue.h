@@ -10,7 +10,11 @@ namespace ronic::transport {
 class CompletionQueue {
 public:
     CompletionQueue(const hostif::CqRing& ring, EventSource channel, EventSource async)
-        : ring_(ring), channel_(channel), async_(async) {}
+        : ring_(ring),
+          producer_(ring.header().consumer.load()),
+          room_until_(producer_),
+          channel_(channel),
+          async_(async) {}
 
     // False once the queue has overrun, which is for good.
     bool push(const hostif::Completion& completion, bool solicited) {
@@ -33,8 +37,8 @@ private:
     void notify(bool solicited);
 
     hostif::CqRing ring_;
-    uint32_t producer_ = 0;
-    uint32_t room_until_ = 0;
+    uint32_t producer_;
+    uint32_t room_until_;
     bool overrun_ = false;
     EventSource channel_;
     EventSource async_;

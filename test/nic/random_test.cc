@@ -33,6 +33,7 @@ Options draw_options(Random& random, double loss) {
     }
     options.qp.depth = one_of(random, {1, 4, 32});
     options.qp.cq_depth = 64;
+    options.qp.first_index = -static_cast<uint32_t>(random.below(kOperations));
     return options;
 }
 
