@@ -99,6 +99,13 @@ TEST(LocalError, LengthsAreSummedWithoutOverflow) {
     expect_status(pair, {IBV_WR_SEND, 0, {half, half}}, "LOC_LEN_ERR");
 }
 
+TEST(LocalError, AnAtomicsResultTakesExactlyEightBytes) {
+    for (const size_t size : {0, 4, 16}) {
+        Pair pair;
+        expect_status(pair, pair.work(IBV_WR_ATOMIC_FETCH_AND_ADD, 0, size), "LOC_LEN_ERR");
+    }
+}
+
 TEST(ReceiveError, ASendLongerThanItsReceiveFailsAtBothEnds) {
     Pair pair;
     const auto beyond = pair.remote.copy(kMtu + 7, kMtu);
