@@ -1,0 +1,1 @@
+unit_tests += {'cache': {'sources': files('qpc_cache_test.cc'), 'dependencies': [cache_dep]}}

@@ -1,0 +1,1 @@
+unit_tests += {'dataplane': {'sources': files('channel_test.cc'), 'dependencies': [sim_dep, threads]}}

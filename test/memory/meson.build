@@ -1,0 +1,1 @@
+unit_tests += {'memory': {'sources': files('access_test.cc'), 'dependencies': [memory_dep]}}

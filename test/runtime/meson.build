@@ -1,0 +1,1 @@
+unit_tests += {'runtime': {'sources': files('lcore_test.cc'), 'dependencies': [runtime_dep]}}

@@ -1,0 +1,1 @@
+unit_tests += {'sched': {'sources': files('arbiter_test.cc'), 'dependencies': [sched_dep]}}
