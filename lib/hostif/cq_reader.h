@@ -9,7 +9,7 @@ namespace ronic::hostif {
 
 class CqReader {
 public:
-    explicit CqReader(const CqRing& ring) : ring_(ring) {}
+    explicit CqReader(const CqRing& ring) : ring_(ring), next_(ring.header().consumer.load()) {}
 
     // After ResizeCq.
     void move_to(const CqRing& ring) {
@@ -34,7 +34,7 @@ public:
 
 private:
     CqRing ring_;
-    uint32_t next_ = 0;
+    uint32_t next_;
 };
 
 }  // namespace ronic::hostif
