@@ -17,7 +17,7 @@ fmt = dependency('fmt')
 folders = [
   'lib/base',
   'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
-  'lib/transport', 'lib/runtime',
+  'lib/transport', 'lib/cm', 'lib/runtime',
   'lib/net',
   'lib/nic',
   'lib/sim', 'lib/control',

@@ -31,6 +31,7 @@ struct Services {
     Log log;
 };
 
+class CmService;
 class Endpoint;
 
 class Server {
@@ -54,6 +55,7 @@ private:
     void accept_one();
 
     Services services_;
+    std::unique_ptr<CmService> cm_;
     std::unique_ptr<Endpoint> endpoint_;
     Descriptor worker_ended_;
     std::list<Worker> workers_;

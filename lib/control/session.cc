@@ -52,8 +52,8 @@ std::string cause_of(const std::system_error& error) {
 
 }  // namespace
 
-Session::Session(const Socket& socket, const Services& services)
-    : socket_(socket), services_(services) {
+Session::Session(const Socket& socket, const Services& services, CmService& cm)
+    : socket_(socket), services_(services), cm_(cm) {
     ucred peer{};
     socklen_t size = sizeof peer;
     checked(getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
@@ -101,7 +101,11 @@ Message Session::dispatch(Message& request) {
     if (command == Command::kShell) {
         require(!request.body.empty(), EPROTO, "a shell request names no format");
         const std::string_view line = std::string_view(request.body).substr(1);
-        return {.body = run_command(services_.nics, line, static_cast<Format>(request.body[0]))};
+        return {.body =
+                    run_command(services_.nics, cm_, line, static_cast<Format>(request.body[0]))};
+    }
+    if (command >= Command::kFirstCmCommand) {
+        return (cm_channel_ ? *cm_channel_ : cm_channel_.emplace(cm_)).execute(request);
     }
     if (command == Command::kOpenContext) {
         return open_context(request);

@@ -1,8 +1,10 @@
-// One connection to the daemon: a program's context on a NIC, or shell commands.
+// One connection to the daemon: a program's context on a NIC, an rdma_cm channel, or shell
+// commands.
 #pragma once
 
 #include <memory>
 
+#include "control/cm/channel.h"
 #include "control/server.h"
 #include "hostif/socket.h"
 
@@ -10,7 +12,7 @@ namespace ronic::control {
 
 class Session {
 public:
-    Session(const hostif::Socket& socket, const Services& services);
+    Session(const hostif::Socket& socket, const Services& services, CmService& cm);
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
     ~Session();
@@ -29,6 +31,8 @@ private:
 
     const hostif::Socket& socket_;
     const Services& services_;
+    CmService& cm_;
+    std::optional<CmChannel> cm_channel_;
     pid_t pid_ = 0;
     bool same_user_ = false;
     Descriptor process_;  // A pidfd, since a child may keep the socket open after the program ends.

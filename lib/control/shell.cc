@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "control/cm/service.h"
 #include "hostif/socket.h"
 
 namespace ronic::control {
@@ -23,20 +24,26 @@ std::string normalised(std::string_view line) {
     return text;
 }
 
-std::string stats_as_json(std::span<nic::Nic* const> nics) {
+CounterValues counters_of(const nic::Nic& nic, const CmService& cm) {
+    CounterValues values = nic.counters();
+    cm.add_counters_to(values, nic);
+    return values;
+}
+
+std::string stats_as_json(std::span<nic::Nic* const> nics, const CmService& cm) {
     nlohmann::json object = nlohmann::json::object();
     for (const nic::Nic* nic : nics) {
-        object[nic->config().name] = nic->counters();
+        object[nic->config().name] = counters_of(*nic, cm);
     }
     return object.dump() + "\n";
 }
 
-std::string stats_as_table(std::span<nic::Nic* const> nics) {
+std::string stats_as_table(std::span<nic::Nic* const> nics, const CmService& cm) {
     std::string heading = fmt::format("{:<28}", "counter");
     std::map<std::string, std::string> rows;
     for (const nic::Nic* nic : nics) {
         heading += fmt::format("{:>16}", nic->config().name);
-        for (const auto& [name, value] : nic->counters()) {
+        for (const auto& [name, value] : counters_of(*nic, cm)) {
             rows[name] += fmt::format("{:>16}", value);
         }
     }
@@ -49,11 +56,12 @@ std::string stats_as_table(std::span<nic::Nic* const> nics) {
 
 }  // namespace
 
-std::string run_command(std::span<nic::Nic* const> nics, std::string_view line, Format format) {
+std::string run_command(std::span<nic::Nic* const> nics, const CmService& cm, std::string_view line,
+                        Format format) {
     if (normalised(line) != "show stats") {
         throw_error(EINVAL, fmt::format("unknown command '{:.100}'; try 'show stats'", line));
     }
-    return format == Format::kJson ? stats_as_json(nics) : stats_as_table(nics);
+    return format == Format::kJson ? stats_as_json(nics, cm) : stats_as_table(nics, cm);
 }
 
 std::string ask_daemon(const std::string& socket_path, std::string_view line, Format format) {

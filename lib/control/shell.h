@@ -12,10 +12,13 @@
 
 namespace ronic::control {
 
+class CmService;
+
 enum class Format : char { kText = 't', kJson = 'j' };
 
 // An unknown command throws EINVAL.
-std::string run_command(std::span<nic::Nic* const> nics, std::string_view line, Format format);
+std::string run_command(std::span<nic::Nic* const> nics, const CmService& cm, std::string_view line,
+                        Format format);
 
 // Has the daemon at `socket_path` run the line. Throws std::runtime_error with the daemon's
 // refusal, and std::system_error if it cannot be reached.

@@ -157,6 +157,8 @@ std::string addresses_unknown_to_kernel(std::span<nic::Nic* const> nics) {
 
 void write_sysfs(const fs::path& root, std::span<nic::Nic* const> nics) {
     put(root / "class/infiniband_verbs/abi_version", "6");
+    put(root / "class/misc/rdma_cm/abi_version", "4");
+    write_node(root, "rdma_cm");
     for (size_t index = 0; index < nics.size(); ++index) {
         write_device(root, index, *nics[index]);
     }

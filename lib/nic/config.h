@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/config.h"
+#include "cm/config.h"
 #include "net/routes.h"
 #include "sched/config.h"
 #include "transport/config.h"
@@ -69,6 +70,7 @@ struct Config {
     sched::Config scheduler;
     cache::Config cache;
     transport::Config transport;
+    cm::Config cm;
 };
 
 }  // namespace ronic::nic

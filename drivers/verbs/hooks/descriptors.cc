@@ -2,6 +2,7 @@
 
 #include <rdma/rdma_user_rxe.h>
 
+#include "drivers/verbs/cm/cm_file.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/open_files.h"
 
@@ -14,8 +15,11 @@ constexpr uint32_t kLog2EntrySize = 6;
 constexpr rxe_queue_buf kDummyRing{.log2_elem_size = kLog2EntrySize};
 
 [[gnu::noinline]] ssize_t write_to_file(int fd, const void* data, size_t size) {
-    const int error = run_control(
-        [&] { open_files().at(fd).write({static_cast<const std::byte*>(data), size}); });
+    const std::span command(static_cast<const std::byte*>(data), size);
+    int error = run_control([&] { open_files().at(fd).write(command); });
+    if (error == EAGAIN) {
+        error = write_when_ready(fd, command);
+    }
     if (error != 0) {
         errno = error;
         return -1;

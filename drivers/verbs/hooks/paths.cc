@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 
+#include "drivers/verbs/cm/cm_file.h"
 #include "drivers/verbs/commands/device_file.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/daemon_path.h"
@@ -49,6 +50,9 @@ int open_path(int folder, const char* path, int flags, mode_t mode) {
         (flags & (O_PATH | O_DIRECTORY)) == 0 ? shown->node().value_or("") : "";
     if (const std::optional<uint32_t> device = device_named(node)) {
         return open_node([&] { return open_device(*device); });
+    }
+    if (node == kCmNode) {
+        return open_node(open_cm_device);
     }
     return call_redirected(path, *shown, [=](const char* real) {
         return library.libc.openat(folder, real, flags, mode);

@@ -1,0 +1,22 @@
+// The CM's messages as the 256 bytes of a management datagram.
+#pragma once
+
+#include <optional>
+
+#include "cm/messages.h"
+#include "wire/bytes.h"
+
+namespace ronic::cm {
+
+inline constexpr size_t kMadSize = 256;
+inline constexpr uint32_t kManagementQkey = 0x80010000;
+
+using MadBytes = std::array<std::byte, kMadSize>;
+
+// A value too wide for its field loses its high bits.
+MadBytes encode(const Mad& mad);
+
+// Nothing unless the bytes are one of the messages, of the right size, class, version and method.
+std::optional<Mad> decode(wire::ConstBytes bytes);
+
+}  // namespace ronic::cm

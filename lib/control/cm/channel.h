@@ -1,0 +1,26 @@
+// The daemon's side of one descriptor of /dev/infiniband/rdma_cm.
+#pragma once
+
+#include <memory>
+
+#include "hostif/socket.h"
+
+namespace ronic::control {
+
+class CmService;
+
+class CmChannel {
+public:
+    explicit CmChannel(CmService& service);
+    // Destroys its ids, which disconnects or rejects their peers.
+    ~CmChannel();
+
+    // Any command of hostif/cm_commands.h. Requests are untrusted; a refusal throws.
+    hostif::Message execute(const hostif::Message& request);
+
+private:
+    class Commands;
+    std::unique_ptr<Commands> commands_;
+};
+
+}  // namespace ronic::control

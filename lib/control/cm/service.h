@@ -1,0 +1,33 @@
+// rdma_cm for one daemon: its tables, a connection manager for each NIC, and the choice among them.
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "control/cm/device.h"
+#include "control/cm/lookups.h"
+
+namespace ronic::control {
+
+class CmService {
+public:
+    explicit CmService(std::span<nic::Nic* const> nics);
+
+    CmTables& tables() { return tables_; }
+    Lookups& lookups() { return lookups_; }
+
+    // The NIC that has the address, if any. Localhost is the first NIC.
+    std::optional<LocalEnd> owner_of(const SocketAddress& address);
+
+    // Where an id with no source address reaches `destination` from, if it can.
+    std::optional<LocalEnd> source_for(const wire::IpAddress& destination);
+
+    void add_counters_to(CounterValues& values, const nic::Nic& nic) const;
+
+private:
+    CmTables tables_;
+    std::deque<CmDevice> devices_;
+    Lookups lookups_;
+};
+
+}  // namespace ronic::control
