@@ -59,6 +59,11 @@ Done Context::execute(const FreePd& request) {
 }
 
 RegisterMr::Reply Context::execute(const RegisterMr& request) {
+    if (request.replaces != 0) {
+        Mr& mr = *mrs_.at(request.replaces);
+        mr.replace(space_, pds_.at(request.pd), request);
+        return {request.replaces, mr.key()};
+    }
     const auto mr = std::make_shared<Mr>(nic_, space_, pds_.at(request.pd), request);
     return {mrs_.add(mr), mr->key()};
 }

@@ -60,19 +60,27 @@ void erase_key(const Nic& nic, uint32_t key) {
 
 Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
        const hostif::RegisterMr& request)
-    : nic_(nic),
-      pd_(std::move(pd)),
-      lease_(nic.inventory(), Resource::kMr),
-      region_(make_region(space, request)),
-      key_(key_of(lease_)) {
+    : nic_(nic), lease_(nic.inventory(), Resource::kMr), key_(key_of(lease_)) {
+    replace(space, std::move(pd), request);
+}
+
+void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+                 const hostif::RegisterMr& request) {
+    auto region = std::make_unique<memory::Region>(make_region(space, request));
     const bool zero_based = (request.access & IBV_ACCESS_ZERO_BASED) != 0;
     const memory::KeyEntry entry{.key = key_,
-                                 .domain = pd_->domain(),
+                                 .domain = pd->domain(),
                                  .access = request.access,
                                  .iova = zero_based ? 0 : request.iova,
                                  .length = request.length,
-                                 .start = {&region_, 0}};
-    insert_key(nic_, entry);
+                                 .start = {region.get(), 0}};
+    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+        memory::KeyTable& keys = engine.core().keys;
+        require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
+        keys.insert(entry);
+    });
+    region_ = std::move(region);
+    pd_ = std::move(pd);
 }
 
 Mr::~Mr() {

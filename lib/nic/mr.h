@@ -27,6 +27,11 @@ public:
 
     uint32_t key() const { return key_; }
 
+    // Gives its key to other memory, rights or domain, or throws and stays as it was: with EBUSY if
+    // a window is bound to it.
+    void replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+                 const hostif::RegisterMr& request);
+
     // Ends its key. Throws EBUSY if a window is bound to it.
     void revoke();
 
@@ -34,7 +39,7 @@ private:
     Nic& nic_;
     std::shared_ptr<Pd> pd_;
     Inventory::Lease lease_;
-    memory::Region region_;
+    std::unique_ptr<memory::Region> region_;
     uint32_t key_;
     bool revoked_ = false;
 };
