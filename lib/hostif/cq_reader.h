@@ -29,6 +29,9 @@ public:
     // As ibv_poll_cq.
     size_t poll(std::span<ibv_wc> completions);
 
+    // Removes a QP's completions and keeps the order of the rest. The NIC may add others meanwhile.
+    void discard(uint32_t qp_number);
+
     // As ibv_req_notify_cq.
     void request_notification(bool solicited_only) const;
 

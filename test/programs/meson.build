@@ -44,7 +44,9 @@ executable(
 
 executable(
     'verbs-cases',
+    'verbs_cases/completion_cases.cc',
     'verbs_cases/event_cases.cc',
+    'verbs_cases/extended_cases.cc',
     'verbs_cases/fixture.cc',
     'verbs_cases/main.cc',
     'verbs_cases/memory_cases.cc',
@@ -52,8 +54,11 @@ executable(
     'verbs_cases/queue_cases.cc',
     'verbs_cases/resource_cases.cc',
     'verbs_cases/retry_cases.cc',
+    'verbs_cases/shared_queue_cases.cc',
     'verbs_cases/state_cases.cc',
     'verbs_cases/transfer_cases.cc',
+    'verbs_cases/unreliable_cases.cc',
+    'verbs_cases/window_cases.cc',
     link_with: program_common,
     dependencies: program_dependencies,
     override_options: program_options + ['optimization=0'],

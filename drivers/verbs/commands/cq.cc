@@ -2,6 +2,7 @@
 #include "drivers/verbs/commands/takeover.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/open_files.h"
+#include "drivers/verbs/queues/clock.h"
 
 namespace ronic::verbs {
 namespace {
@@ -52,15 +53,17 @@ uint32_t depth_for(uint32_t entries) {
     return std::bit_ceil(entries);
 }
 
-// A thread between ibv_start_poll and ibv_end_poll holds the CQ's lock and may call any verb, so
-// the library's lock is given up while waiting. The command has not changed anything yet.
-std::unique_lock<SpinLock> stop_polling(CompletionQueue& queue) {
-    while (!queue.lock.try_lock()) {
-        library.mutex.unlock();
-        sched_yield();
-        library.mutex.lock();
+// Hardware would have completed within microseconds the sends that were posted just before. If the
+// daemon came to them after a CQ had shrunk, they would overrun it instead of refusing the change.
+void let_sends_finish(Context& context, const CompletionQueue& queue) {
+    constexpr uint64_t kPatienceNs = 200'000'000;
+    const uint64_t deadline = device_clock_ns() + kPatienceNs;
+    for (const auto& [handle, pair] : context.queue_pairs()) {
+        while (pair->cqs().send == &queue && pair->has_unfinished_sends() &&
+               device_clock_ns() < deadline) {
+            sched_yield();
+        }
     }
-    return {queue.lock, std::adopt_lock};
 }
 
 }  // namespace
@@ -90,7 +93,9 @@ void resize_cq(Context& context, const Call& call) {
     const auto asked = call.request<ib_uverbs_resize_cq>();
     const uint32_t depth = depth_for(asked.cqe);
     CompletionQueue& queue = context.completion_queues().at(asked.cq_handle);
-    const auto stopped = stop_polling(queue);
+    if (depth < static_cast<uint32_t>(queue.verbs.cqe)) {
+        let_sends_finish(context, queue);
+    }
     queue.resize(context.rings(), depth);
     call.respond(ib_uverbs_resize_cq_resp{.cqe = depth});
 }

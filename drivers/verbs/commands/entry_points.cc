@@ -1,7 +1,8 @@
-// The two functions of libibverbs that the library stands in front of. A program that finds them
+// The functions of libibverbs that the library stands in front of. A program that finds them
 // with dlsym or dlvsym goes past; its context is then taken over with its first CQ or SRQ.
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 
 #include "drivers/verbs/commands/device_file.h"
 #include "drivers/verbs/commands/handlers.h"
@@ -14,12 +15,12 @@ namespace {
 constexpr const char* kLibibverbs = "libibverbs.so.1";
 constexpr const char* kSymbolVersion = "IBVERBS_1.1";
 
-void* find_in_loaded(const char* object, const char* name) {
+void* find_in_loaded(const char* object, const char* name, const char* version) {
     void* handle = dlopen(object, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) {
         return nullptr;
     }
-    void* function = dlvsym(handle, name, kSymbolVersion);
+    void* function = dlvsym(handle, name, version);
     dlclose(handle);
     return function;
 }
@@ -27,20 +28,28 @@ void* find_in_loaded(const char* object, const char* name) {
 // What the caller would have reached without us. A plug-in's libibverbs, such as that of a Python
 // module, is not in the global scope, and may be a private copy under another name.
 template <typename Function>
-Function* find_stock(const char* name, const void* caller) {
-    void* function = dlvsym(RTLD_NEXT, name, kSymbolVersion);
+Function* find_stock(const char* name, const void* caller, const char* version = kSymbolVersion) {
+    void* function = dlvsym(RTLD_NEXT, name, version);
     Dl_info object{};
     if (function == nullptr && dladdr(caller, &object) != 0) {
-        function = find_in_loaded(object.dli_fname, name);
+        function = find_in_loaded(object.dli_fname, name, version);
     }
     if (function == nullptr) {
-        function = find_in_loaded(kLibibverbs, name);
+        function = find_in_loaded(kLibibverbs, name, version);
     }
     return reinterpret_cast<Function*>(function);
 }
 
 bool is_ours(const ibv_context* verbs) {
     return verbs != nullptr && library.marks.is_ours(verbs->cmd_fd);
+}
+
+// Unlike is_ours(), it knows a copy of the descriptor, also in another process.
+bool is_stand_in(int fd) {
+    struct stat given{};
+    struct stat stand_in{};
+    return fstat(fd, &given) == 0 && stat(kStandInDevice, &stand_in) == 0 &&
+           S_ISCHR(given.st_mode) && given.st_rdev == stand_in.st_rdev;
 }
 
 // With the bookkeeping that ibv_fork_init asks of libibverbs.
@@ -76,6 +85,13 @@ RONIC_HOOK(ibv_open_device, ibv_context* hook_open_device(ibv_device* device)) {
         run_control([&] { take_over(context_of(*verbs), verbs); });
     }
     return verbs;
+}
+
+// The stock function would say that there is no such device.
+RONIC_HOOK(ibv_import_device, ibv_context* hook_import_device(int fd)) {
+    auto* const stock = find_stock<ibv_context*(int)>("ibv_import_device",
+                                                      __builtin_return_address(0), "IBVERBS_1.10");
+    return stock == nullptr || is_stand_in(fd) ? refuse(EOPNOTSUPP) : stock(fd);
 }
 
 // The stock function checks the arguments, and then finds that the provider has no such verb.

@@ -39,7 +39,11 @@ ib_uverbs_create_qp_resp create(Context& context, const Asked& asked) {
     const hostif::CreateQp request = translate(context, asked);
     require(request.capacity.within_limits(), EINVAL, "a QP cannot be that size");
     require(is_offered(asked.qp_type), EOPNOTSUPP, "the type of QP is not supported");
-    auto created = std::make_unique<QueuePair>(context.connection(), context.rings(), request);
+    QpCqs cqs{.send = &context.completion_queues().at(asked.send_cq_handle)};
+    if (request.receive_cq != 0) {
+        cqs.receive = &context.completion_queues().at(asked.recv_cq_handle);
+    }
+    auto created = std::make_unique<QueuePair>(context.connection(), context.rings(), request, cqs);
     const uint32_t handle = created->handle();
     const QueuePair& pair = context.queue_pairs().add(handle, std::move(created));
     const hostif::QpCapacity capacity = pair.capacity();
@@ -73,6 +77,26 @@ ib_uverbs_qp_dest to_verbs(const hostif::AddressVector& address) {
                            .port_num = address.port};
     std::ranges::copy(address.destination, path.dgid);
     return path;
+}
+
+// Programs give both halves of XRC the attributes of RC, and the kernel drops the other half's.
+uint32_t ignored_attributes(ibv_qp_type type) {
+    if (type == IBV_QPT_XRC_SEND) {
+        return IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    }
+    if (type == IBV_QPT_XRC_RECV) {
+        return IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+    }
+    return 0;
+}
+
+// As ConnectX's provider does, so that a QP that is used again starts with nothing to poll.
+void discard_completions(const QueuePair& pair) {
+    for (CompletionQueue* cq : {pair.cqs().send, pair.cqs().receive}) {
+        if (cq != nullptr) {
+            cq->discard(pair.number());
+        }
+    }
 }
 
 }  // namespace
@@ -109,9 +133,14 @@ void modify_qp(Context& context, const Call& call) {
                                           .rnr_retry = asked.rnr_retry,
                                           .notify_drained = asked.en_sqd_async_notify,
                                           .qkey = asked.qkey};
+    require((asked.attr_mask & IBV_QP_ALT_PATH) == 0, EOPNOTSUPP, "there are no alternate paths");
     require((asked.attr_mask & IBV_QP_PATH_MTU) == 0 || attributes.mtu != 0, EINVAL,
             "there is no such MTU");
-    context.queue_pairs().at(asked.qp_handle).modify(asked.attr_mask, attributes);
+    QueuePair& pair = context.queue_pairs().at(asked.qp_handle);
+    pair.modify(asked.attr_mask & ~ignored_attributes(pair.type()), attributes);
+    if ((asked.attr_mask & IBV_QP_STATE) != 0 && asked.qp_state == IBV_QPS_RESET) {
+        discard_completions(pair);
+    }
 }
 
 void query_qp(Context& context, const Call& call) {

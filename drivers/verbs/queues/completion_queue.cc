@@ -89,6 +89,17 @@ Result read_zero(ibv_cq_ex* /*cq*/) {
     return 0;
 }
 
+// A thread between ibv_start_poll and ibv_end_poll holds the CQ's lock and may call any verb, so
+// the library's lock is given up while waiting.
+std::unique_lock<SpinLock> stop_polling(CompletionQueue& queue) {
+    while (!queue.lock.try_lock()) {
+        library.mutex.unlock();
+        sched_yield();
+        library.mutex.lock();
+    }
+    return {queue.lock, std::adopt_lock};
+}
+
 }  // namespace
 
 CompletionQueue::CompletionQueue(const Connection& daemon, RingAllocator& rings,
@@ -103,11 +114,17 @@ CompletionQueue::CompletionQueue(const Connection& daemon, RingAllocator& rings,
 }
 
 void CompletionQueue::resize(RingAllocator& rings, uint32_t depth) {
+    const auto stopped = stop_polling(*this);
     auto resized = std::make_unique<RingAllocator::Ring>(rings, hostif::CqRing::bytes(depth));
     const std::lock_guard no_arming(arming_lock);
     connection.call(hostif::ResizeCq{daemon_handle, depth, resized->place()});
     reader.move_to({resized->memory(), depth});
     ring.swap(resized);
+}
+
+void CompletionQueue::discard(uint32_t qp_number) {
+    const auto stopped = stop_polling(*this);
+    reader.discard(qp_number);
 }
 
 void take_over_polling(ibv_context_ops& operations) {

@@ -15,8 +15,9 @@ struct alignas(kCacheLine) CompletionQueue {
     // Creates it in the daemon too. `request` lacks only the ring's place.
     CompletionQueue(const Connection& daemon, RingAllocator& rings, hostif::CreateCq request);
 
-    // The caller holds `lock`.
+    // For commands. While these wait for a poller, other commands may run.
     void resize(RingAllocator& rings, uint32_t depth);
+    void discard(uint32_t qp_number);
 
     SpinLock lock;
     SpinLock arming_lock;  // Apart, because a program may arm a CQ in the middle of a poll.

@@ -67,10 +67,11 @@ QueuePair::Storage::Storage(RingAllocator& rings, const WorkRingShape& wanted, b
 }
 
 QueuePair::QueuePair(const Connection& connection, RingAllocator& rings,
-                     const hostif::CreateQp& request)
+                     const hostif::CreateQp& request, QpCqs cqs)
     : connection_(connection),
       takes_receives_(has_receive_queue(request)),
       signals_all_(request.signal_all != 0),
+      cqs_(cqs),
       send_ring_(rings,
                  WorkRingShape::for_sends(request.capacity.send_depth, request.capacity.send_sges,
                                           request.capacity.inline_bytes),

@@ -12,6 +12,14 @@
 
 namespace ronic::verbs {
 
+struct CompletionQueue;
+
+// Where a QP's work completes. Null for a queue that it lacks.
+struct QpCqs {
+    CompletionQueue* send = nullptr;
+    CompletionQueue* receive = nullptr;
+};
+
 // The two queues have a cache line each, so that a sending and a receiving thread do not meet.
 struct alignas(kCacheLine) SendQueue {
     SpinLock lock;
@@ -28,13 +36,19 @@ struct alignas(kCacheLine) ReceiveQueue {
 class QueuePair {
 public:
     // Creates it in the daemon too. `request` lacks only the rings' places.
-    QueuePair(const Connection& connection, RingAllocator& rings, const hostif::CreateQp& request);
+    QueuePair(const Connection& connection, RingAllocator& rings, const hostif::CreateQp& request,
+              QpCqs cqs = {});
     // Another handle to an XRC_RECV QP.
     QueuePair(const Connection& connection, const hostif::OpenQp& request);
 
     uint32_t handle() const { return entry_.handle(); }
     hostif::Handle daemon_handle() const { return created_.handle; }
     uint32_t number() const { return created_.number; }
+    ibv_qp_type type() const { return sends_.poster.type(); }
+    const QpCqs& cqs() const { return cqs_; }
+    bool has_unfinished_sends() const {
+        return send_ring_.view.header().consumer != send_ring_.view.header().producer;
+    }
     bool signals_all() const { return signals_all_; }
     // What the rings hold, which may be more than was asked for.
     hostif::QpCapacity capacity() const;
@@ -75,6 +89,7 @@ private:
     std::atomic<uint8_t> state_ = IBV_QPS_RESET;  // As last set or seen.
     bool takes_receives_ = false;
     bool signals_all_ = false;
+    QpCqs cqs_;
     Storage send_ring_;
     Storage receive_ring_;
     HandleTable<QueuePair>::Entry entry_;

@@ -21,6 +21,7 @@ Terms agree_terms(const Options& options, const Device& device, Side side,
     const ibv_device_attr& limits = device.limits;
     const Terms ours{
         .seed = options.seed,
+        .transport = options.transport,
         .rounds = options.rounds,
         .mtu_bytes = options.mtu_bytes != 0 ? options.mtu_bytes : bytes_of(device.port.active_mtu),
         .max_message_bytes = static_cast<uint32_t>(std::min<size_t>(
@@ -36,6 +37,9 @@ Terms agree_terms(const Options& options, const Device& device, Side side,
     for (const auto limit : {&Terms::mtu_bytes, &Terms::max_message_bytes, &Terms::max_pieces,
                              &Terms::max_inline_bytes, &Terms::reads_in_flight}) {
         terms.*limit = std::min(ours.*limit, theirs.*limit);
+    }
+    if (terms.transport == IBV_QPT_UD) {
+        terms.max_message_bytes = std::min(terms.max_message_bytes, terms.mtu_bytes);
     }
     return terms;
 }

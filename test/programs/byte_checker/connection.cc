@@ -36,12 +36,13 @@ Connection::Connection(const Device& device, Bytes memory, const Options& option
       mr_(make_mr(device.pd, memory.subspan(kMarginBytes, memory.size() - 2 * kMarginBytes))),
       send_cq_(make_cq(device.context, kSendQueueDepth)),
       receive_cq_(make_cq(device.context, kMaxOperations)) {
+    const auto type = static_cast<ibv_qp_type>(terms.transport);
     ibv_qp_cap capacity{.max_send_wr = kSendQueueDepth,
                         .max_recv_wr = kMaxOperations,
                         .max_send_sge = terms.max_pieces,
-                        .max_recv_sge = terms.max_pieces,
+                        .max_recv_sge = terms.max_pieces + (type == IBV_QPT_UD ? 1 : 0),
                         .max_inline_data = terms.max_inline_bytes};
-    qp_ = make_qp(device.pd, send_cq_, receive_cq_, capacity);
+    qp_ = make_qp(device.pd, send_cq_, receive_cq_, capacity, type);
 
     Link link;
     link.gid_index = options.gid_index;
@@ -49,7 +50,12 @@ Connection::Connection(const Device& device, Bytes memory, const Options& option
     link.mtu = mtu_of(terms.mtu_bytes);
     link.reads_in_flight = terms.reads_in_flight;
     link.first_psn = kPsnMask - Random(terms.seed + qp_->qp_num).between(0, kMaxPsnsBeforeWrap);
-    connect(qp_, link, side_channel.exchange(address_of(qp_, link)));
+    peer_ = side_channel.exchange(address_of(qp_, link));
+    connect(qp_, link, peer_);
+    if (type == IBV_QPT_UD) {
+        header_mr_ = make_mr(device.pd, header_);
+        ah_ = make_ah(device.pd, link, peer_.gid);
+    }
     peer_memory_ = side_channel.exchange(RemoteMemory{address_of(memory), mr_->rkey});
 }
 
@@ -74,11 +80,15 @@ void Connection::post_chain(std::span<const Operation> chain, size_t first) cons
 }
 
 void Connection::post_receive(const Operation& operation, size_t index) const {
-    std::array<ibv_sge, kMaxPieces> list{};
+    std::array<ibv_sge, kMaxPieces + 1> list{};
     ibv_recv_wr work{.wr_id = index, .next = nullptr, .sg_list = list.data(), .num_sge = 0};
+    if (ah_) {
+        list[work.num_sge++] = {reinterpret_cast<uintptr_t>(header_.data()), kGrhBytes,
+                                header_mr_->lkey};
+    }
     if (!operation.traits().uses_rkey) {
-        fill_list(list, operation.remote);
-        work.num_sge = operation.remote.size();
+        fill_list(std::span(list).subspan(work.num_sge), operation.remote);
+        work.num_sge += operation.remote.size();
     }
     ibv_recv_wr* refused = nullptr;
     expect_equal(ibv_post_recv(qp_.get(), &work, &refused), 0, "ibv_post_recv");
@@ -101,7 +111,9 @@ void Connection::build(Request& request, const Operation& operation) const {
         request.list[index].lkey = 0;
     }
 
-    if (traits.uses_rkey) {
+    if (ah_) {
+        work.wr.ud = {ah_.get(), peer_.qp_number, kQkey};
+    } else if (traits.uses_rkey) {
         const uint64_t target = peer_memory_.address + operation.remote.front().offset;
         const auto rkey = static_cast<uint32_t>(peer_memory_.rkey);
         if (traits.atomic) {

@@ -1,6 +1,7 @@
 // One end's connected QP and registered memory, and the posting of planned operations to them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -25,6 +26,8 @@ public:
     const Cq& send_cq() const { return send_cq_; }
     const Cq& receive_cq() const { return receive_cq_; }
     uint32_t qp_number() const { return qp_->qp_num; }
+    // What a receive completion counts besides the message.
+    uint32_t header_bytes() const { return ah_ ? kGrhBytes : 0; }
     uint64_t peer_address() const { return peer_memory_.address; }
 
 private:
@@ -41,7 +44,12 @@ private:
     Mr mr_;
     Cq send_cq_;
     Cq receive_cq_;
+    // These three are for UD. Every datagram's GRH goes to one place, apart from the memory.
+    std::array<uint8_t, kGrhBytes> header_{};
+    Mr header_mr_;
+    Ah ah_;
     Qp qp_;
+    QpAddress peer_{};
     RemoteMemory peer_memory_{};
 };
 

@@ -13,7 +13,7 @@ constexpr uint64_t kSmallestSizeCap = 16;
 constexpr uint64_t kLargestSizeCap = 512 * kMiB;
 constexpr uint64_t kLargestAckTimeout = 31;
 
-constexpr const char* kUsage = R"(Verifies every byte of every RC operation, and those around it.
+constexpr const char* kUsage = R"(Verifies every byte of every operation, and those around it.
 
   byte-checker --device DEV [OPTION]...                    wait for a client
   byte-checker --device DEV [OPTION]... SERVER             connect to a server
@@ -21,6 +21,7 @@ constexpr const char* kUsage = R"(Verifies every byte of every RC operation, and
 
   --gid-index N       default 1
   --tcp-port N        of the side channel; default 18515
+  --transport TYPE    rc (default), or on a link that loses nothing uc or ud. The client's is used
   --memory KIND       anonymous (default), heap, stack, static, private-file or shared-file
   --mtu BYTES         path MTU; default: the port's. The smaller of the two ends' is used
   --max-size BYTES    longest message; default 4 MiB. The smaller of the two ends' is used
@@ -48,6 +49,16 @@ Spoil parse_spoil(std::string_view text) {
     return text == "payload" ? Spoil::kPayload : Spoil::kGuard;
 }
 
+ibv_qp_type parse_transport(std::string_view text) {
+    if (text != "rc" && text != "uc" && text != "ud") {
+        fail("--transport takes rc, uc or ud");
+    }
+    if (text == "rc") {
+        return IBV_QPT_RC;
+    }
+    return text == "uc" ? IBV_QPT_UC : IBV_QPT_UD;
+}
+
 void set_option(Options& options, const char* name, const char* value) {
     const std::string_view key = name;
     if (key == "--device") {
@@ -72,6 +83,8 @@ void set_option(Options& options, const char* name, const char* value) {
         options.patience_s = parse_number(name, value, 1, INT32_MAX);
     } else if (key == "--seed") {
         options.seed = parse_number(name, value, 0, UINT64_MAX);
+    } else if (key == "--transport") {
+        options.transport = parse_transport(value);
     } else if (key == "--memory") {
         options.memory = parse_memory_kind(value);
     } else if (key == "--spoil") {

@@ -23,6 +23,7 @@ struct Options {
     uint32_t rounds = 20;
     uint32_t patience_s = 30;
     uint64_t seed = 1;
+    ibv_qp_type transport = IBV_QPT_RC;
     MemoryKind memory = MemoryKind::kAnonymous;
     bool ordered_writes = true;
     Spoil spoil = Spoil::kNothing;

@@ -9,6 +9,7 @@ namespace {
 enum class Shape { kEdgeLengths, kLongest, kMixed, kTiny };
 constexpr uint32_t kShapes = 4;
 
+// UC has all but the last, and UD only the first two.
 constexpr std::array kTransfers = {Verb::kSend, Verb::kSendImm, Verb::kWrite, Verb::kWriteImm,
                                    Verb::kRead};
 
@@ -29,6 +30,14 @@ constexpr uint32_t kEdgeMultiples = 5;
 // Unsignalled requests hold their slots until a later completion, so one must come regularly.
 constexpr uint32_t kSignalInterval = kSendQueueDepth / 4;
 
+std::span<const Verb> transfers_of(uint64_t transport) {
+    const std::span<const Verb> all = kTransfers;
+    if (transport == IBV_QPT_UD) {
+        return all.first(2);
+    }
+    return transport == IBV_QPT_UC ? all.first(all.size() - 1) : all;
+}
+
 uint32_t near_multiple(uint32_t multiple, uint32_t step) {
     return multiple == 0 ? step : multiple - kEdgeReach + step;
 }
@@ -47,6 +56,7 @@ size_t max_message_bytes_in(size_t memory_bytes) {
 Planner::Planner(const Terms& terms, const std::array<uint64_t, 2>& addresses)
     : terms_(terms),
       addresses_(addresses),
+      transfers_(transfers_of(terms.transport)),
       random_(terms.seed),
       model_(memory_bytes_for(terms.max_message_bytes)) {}
 
@@ -57,7 +67,7 @@ void Planner::plan_round(uint32_t round) {
     free_.fill({kMarginBytes, static_cast<uint32_t>(model_.before(kClient).size()) - kMarginBytes});
 
     if (shape == Shape::kLongest) {
-        const Verb verb = kTransfers[round / kShapes % kTransfers.size()];
+        const Verb verb = transfers_[round / kShapes % transfers_.size()];
         add_transfer(kClient, verb, terms_.max_message_bytes);
         add_transfer(kServer, verb, terms_.max_message_bytes - random_.between(1, kEdgeReach));
     }
@@ -66,6 +76,11 @@ void Planner::plan_round(uint32_t round) {
     Side side = kClient;
     while (shape == Shape::kEdgeLengths ? add_edge_case(side) : add_random(side, longest)) {
         side = other(side);
+    }
+    // Without acknowledgements, only a later receive shows that a WRITE has arrived.
+    if (!reliable()) {
+        add(kClient, Operation{});
+        add(kServer, Operation{});
     }
     for (Operations& operations : operations_) {
         operations.back().signalled = true;
@@ -76,10 +91,10 @@ void Planner::plan_round(uint32_t round) {
 // Walks through every pair of verb and edge length, carrying on in the next such round.
 bool Planner::add_edge_case(Side side) {
     const uint32_t index = next_edge_case_[side];
-    const uint32_t edge = index / kTransfers.size();
+    const uint32_t edge = index / transfers_.size();
     const uint32_t multiple = edge / kEdgeWidth % kEdgeMultiples * terms_.mtu_bytes;
     const uint32_t length = near_multiple(multiple, edge % kEdgeWidth);
-    if (!add_transfer(side, kTransfers[index % kTransfers.size()],
+    if (!add_transfer(side, transfers_[index % transfers_.size()],
                       std::min(length, terms_.max_message_bytes))) {
         return false;
     }
@@ -88,14 +103,14 @@ bool Planner::add_edge_case(Side side) {
 }
 
 bool Planner::add_random(Side side, uint32_t longest) {
-    if (random_.one_in(10)) {
+    if (reliable() && random_.one_in(10)) {
         return add_atomics(side);
     }
     const uint32_t length = random_length(longest);
-    if (random_.one_in(6)) {
+    if (reliable() && random_.one_in(6)) {
         return add_dependent_pair(side, length);
     }
-    return add_transfer(side, kTransfers[random_.next() % kTransfers.size()], length);
+    return add_transfer(side, transfers_[random_.next() % transfers_.size()], length);
 }
 
 bool Planner::add_transfer(Side side, Verb verb, uint32_t length) {

@@ -24,6 +24,7 @@ constexpr uint32_t kMarginBytes = kPageBytes;
 // What both ends have agreed on.
 struct Terms {
     uint64_t seed;
+    uint64_t transport;  // ibv_qp_type
     uint32_t rounds;
     uint32_t mtu_bytes;
     uint32_t max_message_bytes;
@@ -62,6 +63,7 @@ private:
     bool add_atomics(Side side);
     bool add_dependent_pair(Side side, uint32_t length);
 
+    bool reliable() const { return terms_.transport == IBV_QPT_RC; }
     bool has_room(Side side, uint32_t length) const;
     uint32_t random_length(uint32_t longest);
     Operation make_transfer(Side side, Verb verb, uint32_t length);
@@ -72,6 +74,7 @@ private:
 
     Terms terms_;
     std::array<uint64_t, 2> addresses_;
+    std::span<const Verb> transfers_;  // Those that the transport has.
     Random random_;
     Model model_;
     std::array<Operations, 2> operations_;

@@ -122,7 +122,8 @@ bool Responder::check_receive(const Operation& operation) const {
     const CompletionCheck check(round_, requester_, arrived_, completion);
     check.field("opcode", completion.opcode,
                 traits.uses_rkey ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
-    check.field("byte_len", completion.byte_len, operation.length);
+    check.field("byte_len", completion.byte_len,
+                operation.length + round_.connection.header_bytes());
     check.field("immediate flag", completion.wc_flags & IBV_WC_WITH_IMM,
                 traits.has_immediate ? IBV_WC_WITH_IMM : 0);
     if (traits.has_immediate) {

@@ -21,6 +21,33 @@ Context open_device(const char* name) {
     fail("there is no device named %s", name);
 }
 
+ibv_ah_attr path_to(const Link& link, const ibv_gid& destination) {
+    ibv_ah_attr path{};
+    path.is_global = 1;
+    path.port_num = kPort;
+    path.grh.dgid = destination;
+    path.grh.sgid_index = link.gid_index;
+    path.grh.hop_limit = kHopLimit;
+    return path;
+}
+
+// Leaves out of one of RC's transitions what another type does not have.
+Transition for_type(ibv_qp_type type, Transition transition) {
+    constexpr int kOfResponders = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    constexpr int kOfRequesters =
+        IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    if (type == IBV_QPT_UD) {
+        transition.attributes.qkey = kQkey;
+        transition.mask &= IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN;
+        transition.mask |= transition.attributes.qp_state == IBV_QPS_INIT ? IBV_QP_QKEY : 0;
+    } else if (type == IBV_QPT_UC) {
+        transition.mask &= ~(kOfResponders | kOfRequesters);
+    } else if (type == IBV_QPT_XRC_SEND) {
+        transition.mask &= ~kOfResponders;
+    }
+    return transition;
+}
+
 }  // namespace
 
 void Destroy::operator()(ibv_context* context) const {
@@ -45,6 +72,22 @@ void Destroy::operator()(ibv_cq* cq) const {
 
 void Destroy::operator()(ibv_qp* qp) const {
     expect_equal(ibv_destroy_qp(qp), 0, "ibv_destroy_qp");
+}
+
+void Destroy::operator()(ibv_srq* srq) const {
+    expect_equal(ibv_destroy_srq(srq), 0, "ibv_destroy_srq");
+}
+
+void Destroy::operator()(ibv_ah* ah) const {
+    expect_equal(ibv_destroy_ah(ah), 0, "ibv_destroy_ah");
+}
+
+void Destroy::operator()(ibv_mw* mw) const {
+    expect_equal(ibv_dealloc_mw(mw), 0, "ibv_dealloc_mw");
+}
+
+void Destroy::operator()(ibv_xrcd* xrcd) const {
+    expect_equal(ibv_close_xrcd(xrcd), 0, "ibv_close_xrcd");
 }
 
 Device::Device(const char* name) : context(open_device(name)), pd(make_pd(context)) {
@@ -77,8 +120,9 @@ Cq make_cq(const Context& context, int entries, ibv_comp_channel* channel) {
 }
 
 Qp make_qp(const Pd& pd, const Cq& send_cq, const Cq& receive_cq, ibv_qp_cap& capacity,
-           ibv_qp_type type) {
+           ibv_qp_type type, ibv_srq* srq) {
     ibv_qp_init_attr attributes{};
+    attributes.srq = srq;
     attributes.send_cq = send_cq.get();
     attributes.recv_cq = receive_cq.get();
     attributes.cap = capacity;
@@ -117,11 +161,7 @@ Transition to_rtr(const Link& link, const QpAddress& peer) {
     attributes.rq_psn = peer.first_psn;
     attributes.max_dest_rd_atomic = link.reads_in_flight;
     attributes.min_rnr_timer = link.min_rnr_timer;
-    attributes.ah_attr.is_global = 1;
-    attributes.ah_attr.port_num = kPort;
-    attributes.ah_attr.grh.dgid = peer.gid;
-    attributes.ah_attr.grh.sgid_index = link.gid_index;
-    attributes.ah_attr.grh.hop_limit = kHopLimit;
+    attributes.ah_attr = path_to(link, peer.gid);
     return {attributes, mask | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                             IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER};
 }
@@ -145,10 +185,19 @@ void modify(const Qp& qp, const Transition& transition, Where where) {
     expect_equal(try_modify(qp, transition), 0, "ibv_modify_qp", where);
 }
 
+Ah make_ah(const Pd& pd, const Link& link, const ibv_gid& destination) {
+    ibv_ah_attr path = path_to(link, destination);
+    Ah ah(ibv_create_ah(pd.get(), &path));
+    expect_call(ah != nullptr, "ibv_create_ah");
+    return ah;
+}
+
 void connect(const Qp& qp, const Link& link, const QpAddress& peer) {
-    modify(qp, to_init(link));
-    modify(qp, to_rtr(link, peer));
-    modify(qp, to_rts(link));
+    modify(qp, for_type(qp->qp_type, to_init(link)));
+    modify(qp, for_type(qp->qp_type, to_rtr(link, peer)));
+    if (qp->qp_type != IBV_QPT_XRC_RECV) {
+        modify(qp, for_type(qp->qp_type, to_rts(link)));
+    }
 }
 
 ibv_qp_attr query(const Qp& qp, int mask) {

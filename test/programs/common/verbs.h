@@ -14,6 +14,8 @@ namespace programs {
 
 constexpr uint8_t kPort = 1;
 constexpr uint32_t kPsnMask = 0xffffff;
+constexpr uint32_t kQkey = 0x11223344;
+constexpr uint32_t kGrhBytes = sizeof(ibv_grh);
 constexpr uint8_t kRnrRetryForever = 7;
 constexpr unsigned kFullAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
                                  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
@@ -25,6 +27,10 @@ struct Destroy {
     void operator()(ibv_comp_channel* channel) const;
     void operator()(ibv_cq* cq) const;
     void operator()(ibv_qp* qp) const;
+    void operator()(ibv_srq* srq) const;
+    void operator()(ibv_ah* ah) const;
+    void operator()(ibv_mw* mw) const;
+    void operator()(ibv_xrcd* xrcd) const;
 };
 
 using Context = std::unique_ptr<ibv_context, Destroy>;
@@ -33,6 +39,10 @@ using Mr = std::unique_ptr<ibv_mr, Destroy>;
 using Channel = std::unique_ptr<ibv_comp_channel, Destroy>;
 using Cq = std::unique_ptr<ibv_cq, Destroy>;
 using Qp = std::unique_ptr<ibv_qp, Destroy>;
+using Srq = std::unique_ptr<ibv_srq, Destroy>;
+using Ah = std::unique_ptr<ibv_ah, Destroy>;
+using Mw = std::unique_ptr<ibv_mw, Destroy>;
+using Xrcd = std::unique_ptr<ibv_xrcd, Destroy>;
 
 // An open device with one protection domain.
 struct Device {
@@ -51,7 +61,7 @@ Cq make_cq(const Context& context, int entries, ibv_comp_channel* channel = null
 
 // Updates `capacity` to what was granted.
 Qp make_qp(const Pd& pd, const Cq& send_cq, const Cq& receive_cq, ibv_qp_cap& capacity,
-           ibv_qp_type type = IBV_QPT_RC);
+           ibv_qp_type type = IBV_QPT_RC, ibv_srq* srq = nullptr);
 
 // One end's choices for a connection.
 struct Link {
@@ -89,7 +99,9 @@ Transition to_state(ibv_qp_state state);
 int try_modify(const Qp& qp, Transition transition);
 void modify(const Qp& qp, const Transition& transition, Where where = Where::current());
 
-// From RESET to RTS.
+Ah make_ah(const Pd& pd, const Link& link, const ibv_gid& destination);
+
+// From RESET to RTS, or as far and with as much as the QP's type needs.
 void connect(const Qp& qp, const Link& link, const QpAddress& peer);
 
 ibv_qp_attr query(const Qp& qp, int mask);

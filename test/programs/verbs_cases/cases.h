@@ -29,5 +29,10 @@ Cases event_cases();
 Cases resource_cases();
 Cases transfer_cases();
 Cases memory_cases();
+Cases unreliable_cases();
+Cases shared_queue_cases();
+Cases window_cases();
+Cases extended_cases();
+Cases completion_cases();
 
 }  // namespace programs

@@ -1,5 +1,6 @@
 #include "verbs_cases/fixture.h"
 
+#include <poll.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -32,6 +33,11 @@ bool poll_within(const Cq& cq, int64_t limit_ms, ibv_wc& completion) {
         sched_yield();
     }
     return true;
+}
+
+bool async_event_within(const Device& device, int limit_ms) {
+    pollfd watch{.fd = device.context->async_fd, .events = POLLIN, .revents = 0};
+    return poll(&watch, 1, limit_ms) == 1;
 }
 
 }  // namespace
@@ -75,7 +81,7 @@ End::End(const char* device_name, const Setup& setup, uint64_t seed)
       // Twice the request, because a device may round its queues up.
       send_cq(make_cq(device.context, 2 * capacity.max_send_wr, channel.get())),
       receive_cq(make_cq(device.context, 2 * capacity.max_recv_wr, channel.get())),
-      qp(make_qp(device.pd, send_cq, receive_cq, capacity)) {
+      qp(make_qp(device.pd, send_cq, receive_cq, capacity, setup.type)) {
     fill(buffer.bytes(), seed);
 }
 
@@ -178,6 +184,21 @@ void await_state(const Qp& qp, ibv_qp_state state, Where where) {
         sched_yield();
     }
     expect_equal(state_of(qp), state, "the QP's state", where);
+}
+
+void expect_async_event(const Device& device, ibv_event_type type, const void* object,
+                        Where where) {
+    ibv_async_event event{};
+    do {
+        expect(async_event_within(device, kPatienceMs), ibv_event_type_str(type), where);
+        expect_call(ibv_get_async_event(device.context.get(), &event) == 0, "ibv_get_async_event");
+        ibv_ack_async_event(&event);
+    } while (event.event_type != type);
+    expect(event.element.qp == object, "the event to name its object", where);
+}
+
+void expect_no_async_event(const Device& device, Where where) {
+    expect(!async_event_within(device, kQuietMs), "no asynchronous event", where);
 }
 
 Snapshot snapshot(Bytes bytes) {

@@ -46,7 +46,14 @@ struct Setup {
                         .max_send_sge = 4,
                         .max_recv_sge = 4,
                         .max_inline_data = 0};
+    ibv_qp_type type = IBV_QPT_RC;
 };
+
+inline Setup setup_for(ibv_qp_type type) {
+    Setup setup;
+    setup.type = type;
+    return setup;
+}
 
 // A QP in RESET with all that it needs. Both CQs report to `channel`. The buffer starts out filled
 // from `seed`.
@@ -105,6 +112,11 @@ ibv_wc expect_completion(const Cq& cq, uint64_t id, ibv_wc_status status,
 void expect_no_completion(const Cq& cq, Where where = Where::current());
 
 void await_state(const Qp& qp, ibv_qp_state state, Where where = Where::current());
+
+// Takes the next asynchronous event of that type, which must be about `object`. Others are dropped.
+void expect_async_event(const Device& device, ibv_event_type type, const void* object,
+                        Where where = Where::current());
+void expect_no_async_event(const Device& device, Where where = Where::current());
 
 using Snapshot = std::vector<uint8_t>;
 

@@ -12,8 +12,10 @@ namespace {
 
 std::vector<Case> all_cases() {
     std::vector<Case> all;
-    for (const Cases cases : {protection_cases(), retry_cases(), state_cases(), queue_cases(),
-                              event_cases(), resource_cases(), transfer_cases(), memory_cases()}) {
+    for (const Cases cases :
+         {protection_cases(), retry_cases(), state_cases(), queue_cases(), event_cases(),
+          resource_cases(), transfer_cases(), memory_cases(), unreliable_cases(),
+          shared_queue_cases(), window_cases(), extended_cases(), completion_cases()}) {
         all.insert(all.end(), cases.begin(), cases.end());
     }
     return all;
