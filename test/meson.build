@@ -8,7 +8,7 @@ endif
 unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
-  'net',
+  'net', 'cm',
   'config', 'hostmem', 'verbs', 'programs',
 ]
   if fs.exists(folder / 'meson.build')

@@ -38,6 +38,12 @@ void read_transport(Section& section, transport::Config& config) {
     section.read("window_packets", config.window_packets, Integer{1, transport::kMaxWindowPackets});
 }
 
+void read_cm(Section& section, cm::Config& config) {
+    section.read("response_timeout", config.response_timeout, Integer{1, cm::kLongestTimeout});
+    section.read("retries", config.retries, Integer{0, cm::kMaxRetries});
+    section.read("ack_timeout", config.ack_timeout, Integer{1, cm::kLongestTimeout});
+}
+
 void read_fixed_controller(Section& section, cc::Config::Fixed& config) {
     section.read("rate_gbps", config.rate, gigabits_per_second);
     section.read("window_bytes", config.window_bytes, Integer{0, kMostBytes});
@@ -78,6 +84,7 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("transport", config.transport, read_transport);
     section.nested("congestion", config.transport.congestion, read_congestion);
     section.nested("priority", config.priorities, read_priority);
+    section.nested("cm", config.cm, read_cm);
     section.nested("memory", config, read_memory);
 }
 

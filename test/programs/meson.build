@@ -79,3 +79,12 @@ foreach name, flags : {
         override_options: program_options + ['optimization=1'],
     )
 endforeach
+
+executable(
+    'cm-cases',
+    '../cm/cases.cc',
+    include_directories: includes,
+    link_with: program_common,
+    dependencies: [program_dependencies, dependency('librdmacm', include_type: 'system')],
+    override_options: program_options + ['optimization=0'],
+)
