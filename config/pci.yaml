@@ -6,9 +6,7 @@ nics:
     address: 10.0.0.1/24
     port: {type: pci, device: "0000:3b:00.0"}
     mtu: 1024
-    # The kernel is not on this port, so nothing looks a peer's MAC up.
-    neighbours:
-      10.0.0.2: "02:00:00:00:00:02"
+    gateway: 10.0.0.254
 
 runtime:
   cpus: [1]

@@ -2,5 +2,5 @@
 
 runtime:
   placement: per-stage
-  # To pin doorbell, scheduler, rx, cache, transport and tx, in that order:
-  # cpus: [2, 3, 4, 5, 6, 7]
+  # To pin doorbell, scheduler, rx, agents, cache, transport and tx, in that order:
+  # cpus: [2, 3, 4, 5, 6, 7, 8]

@@ -31,6 +31,18 @@ executable(
     override_options: program_options,
 )
 
+# For links that lose packets.
+foreach name : ['atomic', 'unreliable']
+    executable(
+        name + '-checker',
+        name + '_checker.cc',
+        'byte_checker/side_channel.cc',
+        link_with: program_common,
+        dependencies: program_dependencies,
+        override_options: program_options,
+    )
+endforeach
+
 # The next two are unoptimised, to keep the build short.
 executable(
     'byte-checker-asan',

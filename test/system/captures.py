@@ -23,10 +23,11 @@ PAYLOAD_GUESSES = ("eth_over_ib", "fc_infiniband", "iser_infiniband", "lnet_ib",
 class Capture:
     """Records from its construction until stop()."""
 
-    def __init__(self, sandbox: Sandbox, namespace: Namespace) -> None:
+    def __init__(self, sandbox: Sandbox, namespace: Namespace,
+                 capture_filter: str = "udp port 4791") -> None:
         self.path = sandbox.new_path("frames", ".pcap")
         self._dumpcap = sandbox.start(*namespace.enter, "dumpcap", "-q", "-P", "-B", BUFFER_MIB,
-                                      "-i", namespace.interface, "-f", "udp port 4791",
+                                      "-i", namespace.interface, "-f", capture_filter,
                                       "-w", self.path)
         self._dumpcap.wait_for(lambda: "File:" in self._dumpcap.stderr, "the capture to start")
 

@@ -11,6 +11,22 @@ from harness import Daemon, Sandbox, install
 from links import Link, over_memif, over_ring, over_veth
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--whole-soft-roce", action="store_true",
+                     help="run every case against Soft-RoCE, which takes minutes")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "whole_soft_roce: runs only with --whole-soft-roce")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("--whole-soft-roce"):
+        long_ones = [item for item in items if item.get_closest_marker("whole_soft_roce")]
+        config.hook.pytest_deselected(items=long_ones)
+        items[:] = [item for item in items if item not in long_ones]
+
+
 @pytest.fixture(scope="session")
 def installation() -> Iterator[Path]:
     """A copy of the build's executables that any user can run."""

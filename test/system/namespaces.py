@@ -12,15 +12,16 @@ from harness import Argument, Process, Sandbox
 # Room for a RoCE MTU of 4096 and its headers.
 ETHERNET_MTU = 4200
 # The namespaces last as long as their holders, which end by themselves if the tests are killed.
-HOLD = ("sh", "-c", "echo ready && exec sleep 600")
+HOLD = ("sh", "-c", "echo ready && exec sleep 3600")
 
 
 class Namespace(NamedTuple):
-    """`enter` is the prefix that runs a command inside."""
+    """`enter` is the prefix that runs a command inside, and `pid` is a process there."""
 
     enter: tuple[Argument, ...]
     interface: str
     address: str
+    pid: int = 0
 
 
 def _enter(holder: Process) -> tuple[Argument, ...]:
@@ -35,6 +36,27 @@ def _hold(sandbox: Sandbox, *unshare: Argument) -> Process:
     return holder
 
 
+def ip(sandbox: Sandbox, namespace: Namespace, *commands: str) -> str:
+    """Runs commands of `ip` that must succeed, and returns their output."""
+    script = "".join(f"{command}\n" for command in commands)
+    return sandbox.run(*namespace.enter, "ip", "-batch", "-", stdin=script).check().stdout
+
+
+def lone_namespace(sandbox: Sandbox, interface: str) -> Namespace:
+    """The caller makes `interface`. Skips the test where unprivileged users cannot do this."""
+    probe = sandbox.run("unshare", "-Urn", "true")
+    if probe.status != 0:
+        pytest.skip(f"no unprivileged namespace: {probe.stderr.strip()}")
+    holder = _hold(sandbox, "unshare", "-Urn")
+    return Namespace(_enter(holder), interface, "", holder.pid)
+
+
+def add_veth(sandbox: Sandbox, here: Namespace, name: str, there: Namespace, peer: str) -> None:
+    """One more pair between the ends of a veth_pair, or within one. It is up, with no address."""
+    ip(sandbox, here, f"link add name {name} up type veth peer name {peer} netns {there.pid}")
+    ip(sandbox, there, f"link set dev {peer} up")
+
+
 def veth_pair(sandbox: Sandbox, mtu: int = ETHERNET_MTU) -> tuple[Namespace, Namespace]:
     """Skips the test where unprivileged users cannot do this. All ends with the sandbox."""
     probe = sandbox.run("unshare", "-Urn", "ip", "link", "add", "type", "veth")
@@ -43,8 +65,8 @@ def veth_pair(sandbox: Sandbox, mtu: int = ETHERNET_MTU) -> tuple[Namespace, Nam
 
     first = _hold(sandbox, "unshare", "-Urn")
     second = _hold(sandbox, *_enter(first), "unshare", "-n")
-    ends = (Namespace(_enter(first), "veth0", "192.0.2.1"),
-            Namespace(_enter(second), "veth1", "192.0.2.2"))
+    ends = (Namespace(_enter(first), "veth0", "192.0.2.1", first.pid),
+            Namespace(_enter(second), "veth1", "192.0.2.2", second.pid))
     sandbox.run(*ends[0].enter, "ip", "link", "add", ends[0].interface, "type", "veth",
                 "peer", "name", ends[1].interface, "netns", second.pid).check()
     for end in ends:
