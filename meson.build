@@ -17,19 +17,14 @@ fmt = dependency('fmt')
 folders = [
   'lib/base',
   'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
-  'lib/transport', 'lib/cm', 'lib/runtime',
-  'lib/net',
+  'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net',
   'lib/nic',
-  'lib/sim', 'lib/control',
-  'lib/config',
+  'lib/sim', 'lib/control', 'lib/config',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
   'app',
 ]
-fs = import('fs')
 foreach folder : folders
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 if get_option('tests').allowed()

@@ -8,12 +8,9 @@ endif
 unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
-  'net', 'cm',
-  'config', 'hostmem', 'verbs', 'programs',
+  'net', 'cm', 'config', 'hostmem', 'verbs', 'programs',
 ]
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 foreach name, unit : unit_tests

@@ -11,7 +11,10 @@ verbs_memory_dep = declare_dependency(
 # The C++ runtime is linked in, so that a program may bring any version of its own. Symbols are
 # bound at load because the dynamic linker must not run while pages are frozen.
 verbs_exports = meson.current_source_dir() / 'exports.map'
-verbs_link_args = ['-Wl,--version-script=' + verbs_exports, '-Wl,-z,now', '-Wl,--gc-sections']
+verbs_link_args = [
+  '-Wl,--version-script=' + verbs_exports, '-Wl,--exclude-libs,ALL', '-Wl,-z,now',
+  '-Wl,--gc-sections',
+]
 if get_option('b_sanitize') == 'none'
   verbs_link_args += ['-static-libstdc++', '-static-libgcc']
 endif
@@ -20,8 +23,8 @@ verbs_library = shared_library('ronic-verbs',
   'connection.cc', 'context.cc', 'daemon_path.cc', 'library.cc', 'open_files.cc',
   'commands/call.cc', 'commands/cq.cc', 'commands/device.cc', 'commands/device_file.cc',
   'commands/memory.cc', 'commands/qp.cc', 'commands/datagram.cc', 'commands/entry_points.cc',
-  'commands/srq.cc', 'commands/takeover.cc', 'commands/xrc.cc',
   'cm/cm_file.cc', 'cm/fstat_hook.cc',
+  'commands/srq.cc', 'commands/takeover.cc', 'commands/xrc.cc', 'commands/dummy_ring.cc',
   'hooks/descriptors.cc', 'hooks/libc.cc', 'hooks/memory.cc', 'hooks/paths.cc',
   'hooks/folders.cc', 'hooks/interfaces.cc', 'hooks/lookups.cc', 'hooks/redirect.cc',
   'queues/completion_queue.cc', 'queues/queue_pair.cc', 'queues/work_requests.cc',

@@ -139,7 +139,7 @@ TEST_F(Xrc, TheTargetLivesUntilItsLastHandleGoes) {
     EXPECT_EQ(outcomes(initiator.send_cq), "1 SUCCESS, 2 RETRY_EXC_ERR");
 }
 
-struct Window : testing::Test, Pair {
+struct MemoryWindow : testing::Test, Pair {
     static constexpr size_t kStart = 100;
     static constexpr size_t kLength = 50;
 
@@ -170,7 +170,7 @@ struct Window : testing::Test, Pair {
     hostif::AllocMw::Reply window;
 };
 
-TEST_F(Window, OpensItsRangeAndNoByteMore) {
+TEST_F(MemoryWindow, OpensItsRangeAndNoByteMore) {
     const uint32_t key = bind(IBV_MW_TYPE_1);
     EXPECT_EQ(outcomes(responder.send_cq), "9 SUCCESS");
     EXPECT_EQ(write_through(requester, start(key), kLength), "1 SUCCESS");
@@ -178,14 +178,14 @@ TEST_F(Window, OpensItsRangeAndNoByteMore) {
     EXPECT_EQ(write_through(requester, start(key), kLength + 1), "1 REM_ACCESS_ERR");
 }
 
-TEST_F(Window, OfType1ServesAnyQpUntilItIsBoundToNothing) {
+TEST_F(MemoryWindow, OfType1ServesAnyQpUntilItIsBoundToNothing) {
     const uint32_t key = bind(IBV_MW_TYPE_1);
     EXPECT_EQ(write_through(add_connection(options.path).requester, start(key), 1), "1 SUCCESS");
     rebind(key, IBV_ACCESS_REMOTE_WRITE, 0);
     EXPECT_EQ(write_through(requester, start(key), 1), "1 REM_ACCESS_ERR");
 }
 
-TEST_F(Window, OfType2ServesOnlyItsQpAndMayBeZeroBased) {
+TEST_F(MemoryWindow, OfType2ServesOnlyItsQpAndMayBeZeroBased) {
     const uint32_t key = bind(IBV_MW_TYPE_2, IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_ZERO_BASED);
     EXPECT_EQ(write_through(requester, {0, key}, kLength), "1 SUCCESS");
     EXPECT_EQ(hidden.copy(kStart, kLength), local.copy(0, kLength));
@@ -193,7 +193,7 @@ TEST_F(Window, OfType2ServesOnlyItsQpAndMayBeZeroBased) {
               "1 REM_ACCESS_ERR");
 }
 
-TEST_F(Window, ASendWithInvalidateEndsItsKeyAndSaysSo) {
+TEST_F(MemoryWindow, ASendWithInvalidateEndsItsKeyAndSaysSo) {
     const uint32_t key = bind(IBV_MW_TYPE_2);
     receive(7, 0);
     requester.post({.opcode = IBV_WR_SEND_WITH_INV, .flags = 0, .key_to_invalidate = key});
@@ -204,7 +204,7 @@ TEST_F(Window, ASendWithInvalidateEndsItsKeyAndSaysSo) {
     EXPECT_EQ(received[0].invalidated_rkey, key);
 }
 
-TEST_F(Window, ABindIsNotRepeatedWhenTheRequesterGoesBack) {
+TEST_F(MemoryWindow, ABindIsNotRepeatedWhenTheRequesterGoesBack) {
     b.port.drop("WRITE_ONLY 0");
     responder.post({IBV_WR_RDMA_WRITE, 8, {remote.sge(0, 1)}, local.at(0)});
     bind(IBV_MW_TYPE_2);
@@ -213,7 +213,7 @@ TEST_F(Window, ABindIsNotRepeatedWhenTheRequesterGoesBack) {
     EXPECT_EQ(outcomes(responder.send_cq), "8 SUCCESS, 9 SUCCESS");
 }
 
-TEST_F(Window, KeepsItsRegionBusyUntilItIsInvalidated) {
+TEST_F(MemoryWindow, KeepsItsRegionBusyUntilItIsInvalidated) {
     const uint32_t key = bind(IBV_MW_TYPE_2);
     EXPECT_THROW(b.program.deregister(hidden), std::system_error);
     responder.post({.opcode = IBV_WR_LOCAL_INV, .id = 10, .key_to_invalidate = key});
@@ -222,7 +222,7 @@ TEST_F(Window, KeepsItsRegionBusyUntilItIsInvalidated) {
     EXPECT_NO_THROW(b.program.deregister(hidden));
 }
 
-TEST_F(Window, NeedsARegionThatAllowsBindingAndIsNoLocalKey) {
+TEST_F(MemoryWindow, NeedsARegionThatAllowsBindingAndIsNoLocalKey) {
     const uint32_t key = bind(IBV_MW_TYPE_1, IBV_ACCESS_REMOTE_READ);
     Qp& other = add_connection(options.path).responder;
     other.post({.id = 1, .sges = {{hidden.address + kStart, 1, key}}});

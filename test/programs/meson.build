@@ -100,3 +100,14 @@ executable(
     dependencies: [program_dependencies, dependency('librdmacm', include_type: 'system')],
     override_options: program_options + ['optimization=0'],
 )
+
+mpi = dependency('ompi-c', include_type: 'system', required: get_option('tests'))
+if mpi.found()
+    executable(
+        'mpi-checker',
+        'mpi_checker.cc',
+        cpp_args: '-DOMPI_SKIP_MPICXX',
+        dependencies: mpi,
+        override_options: program_options,
+    )
+endif

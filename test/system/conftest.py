@@ -9,6 +9,7 @@ import pytest
 
 from harness import Daemon, Sandbox, install
 from links import Link, over_memif, over_ring, over_veth
+from namespaces import loopback_only
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,6 +45,12 @@ def sandbox(installation: Path) -> Iterator[Sandbox]:
 def daemon(sandbox: Sandbox) -> Daemon:
     """A daemon in the default configuration. It is new, so its counters start at zero."""
     return sandbox.daemon()
+
+
+@pytest.fixture
+def isolated(sandbox: Sandbox) -> Daemon:
+    """Like `daemon`, but it and its programs are in a network namespace with only `lo`."""
+    return sandbox.daemon(prefix=loopback_only(sandbox))
 
 
 @pytest.fixture(params=["ring", "memif", "veth"])

@@ -77,7 +77,7 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _listens(process: Process, port: int) -> bool:
+def listens(process: Process, port: int) -> bool:
     """Looks rather than connects, because these servers accept only once."""
     for table in Path(f"/proc/{process.pid}/net").glob("tcp*"):
         try:
@@ -99,7 +99,7 @@ class Link(NamedTuple):
     def start(self, program: Program, client_wrapper: Sequence[Argument] = ()) -> Ends:
         port = _free_port()
         server = self.server.start(program, port)
-        server.wait_for(lambda: _listens(server, port), "the server to listen")
+        server.wait_for(lambda: listens(server, port), "the server to listen")
         client = self.client.start(program, port, self.server_address, wrapper=client_wrapper)
         return Ends(server, client)
 

@@ -1,4 +1,4 @@
-"""Two network namespaces joined by a veth pair, made without privilege."""
+"""Network namespaces, made without privilege: two joined by a veth pair, or one alone."""
 
 from __future__ import annotations
 
@@ -75,3 +75,16 @@ def veth_pair(sandbox: Sandbox, mtu: int = ETHERNET_MTU) -> tuple[Namespace, Nam
             f"link set {end.interface} mtu {mtu} up\n"
             "link set lo up\n")).check()
     return ends
+
+
+def loopback_only(sandbox: Sandbox) -> tuple[Argument, ...]:
+    """The prefix that enters a new namespace with no interface but `lo`, as the same user.
+
+    For programs that listen on every address, or try every interface.
+    """
+    unshare = ("unshare", "--map-current-user", "--keep-caps", "--net",
+               "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
+    probe = sandbox.run(*unshare, "true")
+    if probe.status != 0:
+        pytest.skip(f"no unprivileged network namespace: {probe.stderr.strip()}")
+    return _enter(_hold(sandbox, *unshare))

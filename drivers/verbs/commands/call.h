@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/check.h"
+#include "drivers/verbs/commands/dummy_ring.h"
 
 namespace ronic::verbs {
 
@@ -24,12 +25,19 @@ public:
         return read<T>(request_);
     }
 
-    // What follows `response` is zero. For the provider's own part that describes a ring of no
-    // size, which it maps through our hook and never unmaps.
+    // What follows `response` is zero.
     template <typename T>
     void respond(const T& response) const {
         std::memset(response_.data(), 0, response_.size());
         std::memcpy(response_.data(), &response, std::min(sizeof response, response_.size()));
+    }
+
+    // For a command after which the provider maps rings. Its own part of the response has room to
+    // say where each is.
+    template <typename T>
+    void respond_with_rings(const T& response) const {
+        respond(response);
+        describe_dummy_rings(response_.subspan(std::min(sizeof response, response_.size())));
     }
 
     size_t response_size() const { return response_.size(); }

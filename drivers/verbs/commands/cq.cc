@@ -86,7 +86,7 @@ void create_cq(Context& context, const Call& call) {
     auto queue = std::make_unique<CompletionQueue>(context.connection(), context.rings(), request);
     const uint32_t handle = queue->entry.handle();
     context.completion_queues().add(handle, std::move(queue));
-    call.respond(ib_uverbs_create_cq_resp{.cq_handle = handle, .cqe = request.depth});
+    call.respond_with_rings(ib_uverbs_create_cq_resp{.cq_handle = handle, .cqe = request.depth});
 }
 
 void resize_cq(Context& context, const Call& call) {
@@ -97,7 +97,7 @@ void resize_cq(Context& context, const Call& call) {
         let_sends_finish(context, queue);
     }
     queue.resize(context.rings(), depth);
-    call.respond(ib_uverbs_resize_cq_resp{.cqe = depth});
+    call.respond_with_rings(ib_uverbs_resize_cq_resp{.cqe = depth});
 }
 
 void destroy_cq(Context& context, const Call& call) {

@@ -49,14 +49,19 @@ constexpr auto kHandlers = std::to_array<Handler>({
 
 class DeviceFile final : public File {
 public:
-    explicit DeviceFile(uint32_t device)
-        : context_(std::make_shared<Context>(open_files().registry(), device)) {}
+    DeviceFile(int fd, uint32_t device)
+        : fd_(fd), context_(std::make_shared<Context>(open_files().registry(), device)) {}
 
     void write(std::span<const std::byte> bytes) override {
         const Call call(bytes);
         const auto* handler = std::ranges::find(kHandlers, call.command(), &Handler::command);
         require(handler != kHandlers.end(), EOPNOTSUPP, "the command is not supported");
         require(!context_->connection().lost(), EIO, "the daemon has gone");
+        // libibverbs has seen by now that it opened a character device.
+        if (call.command() == IB_USER_VERBS_CMD_GET_CONTEXT) {
+            make_dummy_ring_mappable(fd_);
+            library.marks.mark(fd_);
+        }
         handler->run(*context_, call);
     }
 
@@ -65,6 +70,7 @@ public:
     Context& context() const { return *context_; }
 
 private:
+    int fd_;
     std::shared_ptr<Context> context_;
 };
 
@@ -72,7 +78,8 @@ private:
 
 int open_device(uint32_t device) {
     Descriptor descriptor(checked(open(kStandInDevice, O_RDWR | O_CLOEXEC), kStandInDevice));
-    return open_files().add(std::move(descriptor), std::make_unique<DeviceFile>(device));
+    auto file = std::make_unique<DeviceFile>(descriptor.get(), device);
+    return open_files().add(std::move(descriptor), std::move(file));
 }
 
 Context& context_of(const ibv_context& verbs) {

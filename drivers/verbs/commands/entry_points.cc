@@ -2,9 +2,9 @@
 // with dlsym or dlvsym goes past; its context is then taken over with its first CQ or SRQ.
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 
 #include "drivers/verbs/commands/device_file.h"
+#include "drivers/verbs/commands/dummy_ring.h"
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/takeover.h"
 #include "drivers/verbs/control_section.h"
@@ -42,14 +42,6 @@ Function* find_stock(const char* name, const void* caller, const char* version =
 
 bool is_ours(const ibv_context* verbs) {
     return verbs != nullptr && library.marks.is_ours(verbs->cmd_fd);
-}
-
-// Unlike is_ours(), it knows a copy of the descriptor, also in another process.
-bool is_stand_in(int fd) {
-    struct stat given{};
-    struct stat stand_in{};
-    return fstat(fd, &given) == 0 && stat(kStandInDevice, &stand_in) == 0 &&
-           S_ISCHR(given.st_mode) && given.st_rdev == stand_in.st_rdev;
 }
 
 // With the bookkeeping that ibv_fork_init asks of libibverbs.
@@ -91,7 +83,7 @@ RONIC_HOOK(ibv_open_device, ibv_context* hook_open_device(ibv_device* device)) {
 RONIC_HOOK(ibv_import_device, ibv_context* hook_import_device(int fd)) {
     auto* const stock = find_stock<ibv_context*(int)>("ibv_import_device",
                                                       __builtin_return_address(0), "IBVERBS_1.10");
-    return stock == nullptr || is_stand_in(fd) ? refuse(EOPNOTSUPP) : stock(fd);
+    return stock == nullptr || holds_dummy_ring(fd) ? refuse(EOPNOTSUPP) : stock(fd);
 }
 
 // The stock function checks the arguments, and then finds that the provider has no such verb.

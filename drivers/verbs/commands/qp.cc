@@ -102,14 +102,14 @@ void discard_completions(const QueuePair& pair) {
 }  // namespace
 
 void create_qp(Context& context, const Call& call) {
-    call.respond(create(context, call.request<ib_uverbs_create_qp>()));
+    call.respond_with_rings(create(context, call.request<ib_uverbs_create_qp>()));
 }
 
 void create_qp_extended(Context& context, const Call& call) {
     const auto asked = call.request<ib_uverbs_ex_create_qp>();
     require(asked.comp_mask == 0 && asked.create_flags == 0, EOPNOTSUPP,
             "no creation flag is supported");
-    call.respond(ib_uverbs_ex_create_qp_resp{
+    call.respond_with_rings(ib_uverbs_ex_create_qp_resp{
         .base = create(context, asked), .response_length = sizeof(ib_uverbs_ex_create_qp_resp)});
 }
 

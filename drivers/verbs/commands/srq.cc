@@ -1,8 +1,16 @@
+#include <rdma/rdma_user_rxe.h>
+
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/takeover.h"
 
 namespace ronic::verbs {
 namespace {
+
+// The command has no response, so the provider says where it wants to be told of the new ring.
+struct ProviderModifySrq {
+    std::array<std::byte, sizeof(ib_uverbs_modify_srq)> common;
+    std::byte* ring_place;
+};
 
 void check_depth(uint32_t depth) {
     require(depth != 0 && depth <= hostif::kMaxQueueDepth, EINVAL, "an SRQ cannot be that deep");
@@ -22,10 +30,10 @@ void create(Context& context, const Call& call, const Asked& asked, hostif::Crea
         std::make_unique<SharedReceiveQueue>(context.connection(), context.rings(), request);
     const uint32_t handle = created->handle();
     const auto& queue = context.shared_receive_queues().add(handle, std::move(created));
-    call.respond(ib_uverbs_create_srq_resp{.srq_handle = handle,
-                                           .max_wr = queue.shape().depth,
-                                           .max_sge = queue.shape().max_sges,
-                                           .srqn = queue.number()});
+    call.respond_with_rings(ib_uverbs_create_srq_resp{.srq_handle = handle,
+                                                      .max_wr = queue.shape().depth,
+                                                      .max_sge = queue.shape().max_sges,
+                                                      .srqn = queue.number()});
 }
 
 }  // namespace
@@ -53,7 +61,9 @@ void modify_srq(Context& context, const Call& call) {
             "the limit is more than the SRQ holds");
     if (resizes) {
         check_depth(asked.max_wr);
+        auto* place = call.request<ProviderModifySrq>().ring_place;
         queue.resize(context.rings(), asked.max_wr);
+        describe_dummy_rings({place, sizeof(mminfo)});
     }
     if (arms) {
         context.connection().call(hostif::ArmSrq{queue.daemon_handle(), asked.srq_limit});

@@ -1,18 +1,12 @@
 // The hooks on calls that take a descriptor. Any that is not the library's passes straight through.
 
-#include <rdma/rdma_user_rxe.h>
-
 #include "drivers/verbs/cm/cm_file.h"
+#include "drivers/verbs/commands/dummy_ring.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/open_files.h"
 
 namespace ronic::verbs {
 namespace {
-
-// The provider's view of every ring. It checks the size of an entry, and an extended CQ polled
-// before it has a QP finds it empty; after that our functions have replaced all that would use it.
-constexpr uint32_t kLog2EntrySize = 6;
-constexpr rxe_queue_buf kDummyRing{.log2_elem_size = kLog2EntrySize};
 
 [[gnu::noinline]] ssize_t write_to_file(int fd, const void* data, size_t size) {
     const std::span command(static_cast<const std::byte*>(data), size);
@@ -45,15 +39,16 @@ RONIC_HOOK(close, int hook_close(int fd)) {
     return library.libc.close(fd);
 }
 
-// The provider unmaps no ring whose size is zero, so munmap needs no hook.
 RONIC_HOOK(mmap, void* hook_mmap(void* start, size_t size, int protection, int flags, int fd,
                                  off_t offset)) {
-    if (size == 0 && library.marks.is_ours(fd)) {
-        return const_cast<rxe_queue_buf*>(&kDummyRing);
+    if (size == kDummyRingSize && library.marks.is_ours(fd)) {
+        return shared_dummy_ring();
     }
     return library.libc.mmap(start, size, protection, flags, fd, offset);
 }
 
 RONIC_HOOK_ALIAS(mmap64, mmap);
+RONIC_HIDE_FROM_DLSYM(mmap);
+RONIC_HIDE_FROM_DLSYM(mmap64);
 
 }  // namespace ronic::verbs

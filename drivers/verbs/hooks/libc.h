@@ -114,3 +114,15 @@ struct Libc {
 
 // Gives the hook for `symbol` a second name.
 #define RONIC_HOOK_ALIAS(name, symbol) asm(".globl " #name "\n.set " #name ", " #symbol)
+
+// Lets calls reach the hook for `symbol`, while dlsym() passes over it, by giving it libc's version
+// but not as the default. UCX, Open MPI and libfabric find the memory calls with dlsym() and
+// overwrite their code: they must get libc's, or they would wipe our hook out and miss malloc's.
+#define RONIC_HIDE_FROM_DLSYM(symbol) \
+    asm(".symver " #symbol ", " #symbol "@" RONIC_FIRST_LIBC_VERSION ", remove")
+
+#if defined(__x86_64__)
+#define RONIC_FIRST_LIBC_VERSION "GLIBC_2.2.5"
+#else
+#define RONIC_FIRST_LIBC_VERSION "GLIBC_2.17"
+#endif

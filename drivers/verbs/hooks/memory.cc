@@ -32,4 +32,7 @@ RONIC_HOOK(mremap, void* hook_mremap(void* start, size_t size, size_t new_size, 
     return remap_as_private(library.swapped, next_mremap, {start, size, new_size, flags, target});
 }
 
+RONIC_HIDE_FROM_DLSYM(madvise);
+RONIC_HIDE_FROM_DLSYM(mremap);
+
 }  // namespace ronic::verbs

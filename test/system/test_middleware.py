@@ -1,0 +1,56 @@
+"""The distribution's UCX and libfabric, unmodified. The packet counts show that they used ronic."""
+
+import pytest
+
+from harness import Argument, Daemon, Result
+from links import Ends, listens, over_ring
+
+PORT = 13337
+MTU = 4096
+
+
+def exchange(daemon: Daemon, server: list[Argument], client: list[Argument]) -> Result:
+    """Runs a server that listens on PORT for its TCP side channel, and its client."""
+    first = daemon.start(*server)
+    first.wait_for(lambda: listens(first, PORT), "the server to listen")
+    return Ends(first, daemon.start(*client, "127.0.0.1")).finish()
+
+
+def ucx_perftest(daemon: Daemon, transports: str, test: str, size: int, iterations: int) -> None:
+    def command(device: str) -> list[Argument]:
+        return ["env", f"UCX_TLS={transports}", f"UCX_NET_DEVICES={device}:1",
+                "ucx_perftest", "-p", PORT, "-t", test, "-s", size, "-n", iterations, "-w", 1]
+
+    result = exchange(daemon, command("ronic0"), command("ronic1"))
+    assert "Final:" in result.stdout, str(result)
+    assert "WARN" not in result.stdout and "ERROR" not in result.stdout, str(result)
+    over_ring(daemon).assert_carried(iterations * max(1, size // MTU))
+
+
+# UCX sets an RC connection up over UD.
+@pytest.mark.parametrize("test, size", [
+    ("tag_lat", 8), ("tag_bw", 100_000), ("ucp_put_bw", 8192), ("ucp_get", 8192), ("ucp_fadd", 8),
+])
+def test_ucx_perftest_over_rc(isolated: Daemon, test: str, size: int) -> None:
+    ucx_perftest(isolated, "rc_verbs,ud_verbs:aux", test, size, iterations=200)
+
+
+@pytest.mark.parametrize("test, size", [("tag_lat", 8), ("tag_bw", 100_000)])
+def test_ucx_perftest_over_ud(isolated: Daemon, test: str, size: int) -> None:
+    ucx_perftest(isolated, "ud_verbs", test, size, iterations=200)
+
+
+@pytest.mark.parametrize("endpoint, provider, domain, size", [
+    ("msg", "verbs", "", 65536),
+    ("rdm", "verbs;ofi_rxm", "", 1 << 20),
+    ("dgram", "verbs", "-dgram", 1024),
+], ids=["msg", "rdm", "dgram"])
+def test_fi_pingpong_checks_its_data(isolated: Daemon, endpoint: str, provider: str, domain: str,
+                                     size: int) -> None:
+    iterations = 20
+    common: list[Argument] = ["fi_pingpong", "-p", provider, "-e", endpoint, "-c",
+                              "-S", size, "-I", iterations]
+    result = exchange(isolated, [*common, "-d", f"ronic0{domain}", "-B", PORT],
+                      [*common, "-d", f"ronic1{domain}", "-P", PORT])
+    assert f"={iterations}" in result.stdout, str(result)
+    over_ring(isolated).assert_carried(2 * iterations * max(1, size // MTU))
