@@ -18,6 +18,7 @@ folders = [
   'lib/base',
   'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
   'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net',
+  'lib/fault', 'lib/capture', 'lib/decode',
   'lib/nic',
   'lib/sim', 'lib/control', 'lib/config',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',

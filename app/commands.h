@@ -33,4 +33,12 @@ struct CliOptions {
 
 int cli_command(const CliOptions& options);
 
+struct DecodeOptions {
+    std::string file;
+    bool json = false;
+    uint16_t udp_port = wire::kRoceUdpPort;
+};
+
+int decode_command(const DecodeOptions& options);
+
 }  // namespace ronic::app

@@ -64,6 +64,15 @@ CLI::App* add_cli(CLI::App& app, CliOptions& options) {
     return command;
 }
 
+CLI::App* add_decode(CLI::App& app, DecodeOptions& options) {
+    CLI::App* command = app.add_subcommand("decode", "List a capture's RoCEv2 and check each ICRC");
+    command->add_option("FILE", options.file, "pcap or pcapng; - is standard input")->required();
+    command->add_flag("--json", options.json, "Print only the totals, as JSON");
+    command->add_option("--udp-port", options.udp_port, "The RoCEv2 port (default: 4791)")
+        ->check(CLI::Range(1, UINT16_MAX));
+    return command;
+}
+
 int usage_error(const CLI::App& app, const std::string& what) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
@@ -78,6 +87,7 @@ int dispatch(std::span<char*> words) {
     RunOptions run_options{.command = rest};
     DaemonOptions daemon_options{.eal_arguments = rest};
     CliOptions cli_options;
+    DecodeOptions decode_options;
 
     CLI::App app("A RoCEv2 NIC in software", "ronic");
     app.set_version_flag("--version", "ronic " RONIC_VERSION);
@@ -85,6 +95,7 @@ int dispatch(std::span<char*> words) {
     const CLI::App* run = add_run(app, run_options);
     const CLI::App* daemon = add_daemon(app, daemon_options);
     const CLI::App* cli = add_cli(app, cli_options);
+    const CLI::App* decode = add_decode(app, decode_options);
     try {
         app.parse(static_cast<int>(dashes - words.begin()), words.data());
     } catch (const CLI::Success& help) {
@@ -104,7 +115,11 @@ int dispatch(std::span<char*> words) {
     if (*cli) {
         return rest.empty() ? cli_command(cli_options) : usage_error(app, "nothing may follow --");
     }
-    return usage_error(app, "expected run, daemon or cli");
+    if (*decode) {
+        return rest.empty() ? decode_command(decode_options)
+                            : usage_error(app, "nothing may follow --");
+    }
+    return usage_error(app, "expected run, daemon, cli or decode");
 }
 
 }  // namespace

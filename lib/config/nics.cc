@@ -4,6 +4,7 @@
 
 #include <cctype>
 #include <map>
+#include <set>
 
 #include "base/random.h"
 #include "config/parsers.h"
@@ -198,6 +199,17 @@ void pair_ring(size_t index, std::vector<NicSettings>& nics, const std::vector<V
     introduce(peer->nic, nics[index].nic);
 }
 
+// A file holds what one NIC sent and received.
+void separate_captures(std::vector<NicSettings>& nics) {
+    std::set<std::string> taken;
+    for (NicSettings& settings : nics) {
+        std::string& file = settings.nic.capture.file;
+        if (!file.empty() && !taken.insert(file).second) {
+            file = capture::file_beside(file, settings.nic.name);
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common) {
@@ -218,6 +230,7 @@ std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common
             pair_ring(index, nics, entries);
         }
     }
+    separate_captures(nics);
     return nics;
 }
 

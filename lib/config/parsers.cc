@@ -70,6 +70,10 @@ bool boolean(const Value& value) {
     return OneOf{{"true", "false", "yes", "no", "on", "off"}}.index(value) % 2 == 0;
 }
 
+double probability(const Value& value) {
+    return number_up_to(value, 1, "a probability from 0 to 1, such as 0.05 for 5%");
+}
+
 BitRate gigabits_per_second(const Value& value) {
     const std::string expected =
         fmt::format("a number from {:f} to {}, or 0 for no limit", kLeastGbps, kMostGbps);

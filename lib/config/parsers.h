@@ -68,6 +68,8 @@ auto per_priority(Parser parse) {
 }
 
 bool boolean(const Value& value);
+// From 0 to 1.
+double probability(const Value& value);
 // Zero is no limit.
 BitRate gigabits_per_second(const Value& value);
 wire::Mac unicast_mac(const Value& value);

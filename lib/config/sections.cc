@@ -6,6 +6,7 @@
 #include <span>
 
 #include "config/parsers.h"
+#include "wire/psn.h"
 
 namespace ronic::config {
 namespace {
@@ -76,7 +77,43 @@ void read_memory(Section& section, nic::Config& config) {
     section.read("direct", config.direct_memory, boolean);
 }
 
+// Whole ones, so that a link cannot flap faster than a program can be told.
+Nanos link_phase(const Value& value) {
+    return std::chrono::milliseconds(Integer{0, fault::kLongestLinkPhase / 1ms}(value));
+}
+
+// Nothing at all turns the capture off.
+std::string capture_file(const Value& value) {
+    return value.node().kind == Node::Kind::kEmpty ? "" : value.text("the path of a file");
+}
+
 }  // namespace
+
+void read_faults(Section& section, fault::Config& config) {
+    section.read("seed", config.seed, Integer{0, UINT64_MAX});
+    section.read("qp", config.qp, Integer{0, wire::kMask24});
+    section.read("loss", config.loss, probability);
+    section.read("corruption", config.corruption, probability);
+    section.read("duplication", config.duplication, probability);
+    section.read("reordering", config.reordering, probability);
+    section.read("reordering_lag_us", config.reordering_lag, Duration{1us, fault::kLongestDelay});
+    section.read("delay_us", config.delay, Duration{1us, fault::kLongestDelay});
+    section.read("rate_gbps", config.rate, gigabits_per_second);
+    section.read("drop_nth", config.drop_nth, list_of<uint64_t>(Integer{1, UINT64_MAX}));
+    section.read("queue_packets", config.queue_packets,
+                 Integer{fault::kLeastQueuePackets, fault::kMostQueuePackets});
+    section.read("link_up_ms", config.link.up, link_phase);
+    section.read("link_down_ms", config.link.down, link_phase);
+    section.read("link_flaps", config.link.flaps, Integer{0, UINT32_MAX});
+    section.read("qp_error_after", config.qp_error_after, Integer{0, UINT64_MAX});
+}
+
+void read_capture(Section& section, capture::Config& config) {
+    section.read("file", config.file, capture_file);
+    section.read("snap_bytes", config.snap_bytes, Integer{0, capture::kMostSnapBytes});
+    section.read("qp", config.qp, Integer{0, wire::kMask24});
+    section.read("buffer_mib", config.buffer_mib, Integer{1, capture::kMostBufferMib});
+}
 
 void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("scheduler", config.scheduler, read_scheduler);
@@ -86,6 +123,8 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("priority", config.priorities, read_priority);
     section.nested("cm", config.cm, read_cm);
     section.nested("memory", config, read_memory);
+    section.nested("faults", config.faults, read_faults);
+    section.nested("capture", config.capture, read_capture);
 }
 
 void read_runtime(Section& section, runtime::Config& config) {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "cache/config.h"
+#include "capture/config.h"
 #include "cm/config.h"
+#include "fault/config.h"
 #include "net/routes.h"
 #include "sched/config.h"
 #include "transport/config.h"
@@ -71,6 +73,9 @@ struct Config {
     cache::Config cache;
     transport::Config transport;
     cm::Config cm;
+    // As at the start. Nic::faults() and Nic::capture() tell what is in force.
+    fault::Config faults;
+    capture::Config capture;
 };
 
 }  // namespace ronic::nic

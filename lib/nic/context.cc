@@ -15,9 +15,11 @@ Context::Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& a
       lease_(nic.inventory(), Resource::kContext),
       doorbell_(space.map(doorbell_offset, round_up<uint64_t>(sizeof(DoorbellPage), kPageSize))) {
     nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.add_page(page()); });
+    nic_.pipeline().link().add_listener(async_events_);
 }
 
 Context::~Context() {
+    nic_.pipeline().link().remove_listener(async_events_);
     nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.remove_page(page()); });
 }
 

@@ -60,7 +60,7 @@ size_t Nic::packets_needed(const Config& config) {
     const size_t outgoing = std::bit_ceil(config.scheduler.credits + transport::Outbox::kAckRoom);
     const size_t other_channels = (3 * Channels::kDepth) + (2 * Channels::kAgentDepth);
     const size_t within_stages = 3 * dataplane::kBurst;
-    return outgoing + other_channels + within_stages;
+    return outgoing + other_channels + within_stages + config.faults.queue_packets;
 }
 
 dataplane::Stage& Nic::stage(StageRole role) const {
@@ -82,6 +82,30 @@ CounterValues Nic::counters() const {
     values["port_xmit_data"] = values["port_xmit_bytes"] / 4;
     values["port_rcv_data"] = values["port_rcv_bytes"] / 4;
     return values;
+}
+
+bool Nic::link_up() const {
+    return surroundings_.port.link_up() && !pipeline_->link_down();
+}
+
+void Nic::set_faults(const fault::Config& faults) {
+    pipeline_->link().set_faults(faults);
+}
+
+fault::Config Nic::faults() const {
+    return pipeline_->link().faults();
+}
+
+void Nic::set_capture(const capture::Config& capture) {
+    pipeline_->link().set_capture(capture);
+}
+
+capture::Config Nic::capture() const {
+    return pipeline_->link().capture();
+}
+
+void Nic::set_link(bool up) {
+    pipeline_->link().set_link(up);
 }
 
 std::optional<wire::IpAddress> Nic::source_for(const wire::IpAddress& destination) const {

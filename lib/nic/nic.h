@@ -50,7 +50,7 @@ public:
 
     // Any thread may ask.
     CounterValues counters() const;
-    bool link_up() const { return surroundings_.port.link_up(); }
+    bool link_up() const;
     const std::vector<wire::IpAddress>& gids() const { return gids_; }
 
     // The GID that the NIC would speak to `destination` from, or nothing if it has no route there:
@@ -61,6 +61,16 @@ public:
     // The next hop's MAC. It may wait three seconds, and then throws ETIMEDOUT; in virtual time it
     // runs the executor meanwhile. Not to be called from a stage or an agent.
     wire::Mac resolve(const wire::IpAddress& source, const wire::IpAddress& destination) const;
+
+    // Any thread but a stage's may call these. A refusal throws std::system_error, and changes
+    // nothing. Fields that keep their value keep their count or schedule.
+    void set_faults(const fault::Config& faults);
+    fault::Config faults() const;
+    // Any change completes the file in hand, and starts the named one anew; an empty name, none.
+    void set_capture(const capture::Config& capture);
+    capture::Config capture() const;
+    // Tells every context, and ends the plan in faults().link.
+    void set_link(bool up);
 
     // For Context.
     Pipeline& pipeline() const { return *pipeline_; }

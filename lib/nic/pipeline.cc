@@ -20,11 +20,13 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
       channels_(config.scheduler.credits),
       doorbell_(channels_),
       scheduler_(config.scheduler, channels_),
-      rx_(config, addresses, surroundings.port, pool_, channels_),
+      rx_(config, addresses, surroundings.port, pool_, channels_, link_state_),
       agents_(config.udp_port, pool_, channels_),
       cache_(config.cache, channels_),
-      transport_(config, named_log(config.name, surroundings.log), pool_, channels_),
-      tx_(config, surroundings.port, pool_, channels_) {
+      transport_(config, named_log(config.name, surroundings.log), pool_, channels_, link_state_),
+      tx_(config, surroundings.port, pool_, channels_, link_state_),
+      link_control_(config, {rx_, transport_, tx_}, executor_,
+                    named_log(config.name, surroundings.log)) {
     channels_.doorbells.connect(doorbell_, scheduler_);
     channels_.grants.connect(scheduler_, cache_);
     channels_.cached_grants.connect(cache_, transport_);
@@ -59,11 +61,13 @@ std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
 }
 
 void Pipeline::add_counters_to(CounterValues& values) const {
-    rx_.counters().add_to(values);
+    rx_.add_counters_to(values);
     agents_.counters().add_to(values);
     cache_.counters().add_to(values);
     transport_.engine().add_counters_to(values);
-    tx_.counters().add_to(values);
+    transport_.qp_faults().counters().add_to(values);
+    tx_.add_counters_to(values);
+    link_state_.counters().add_to(values);
 }
 
 void Pipeline::at_doorbell(const std::function<void(DoorbellStage&)>& change) {

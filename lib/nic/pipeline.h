@@ -4,6 +4,7 @@
 #include "nic/agent_stage.h"
 #include "nic/cache_stage.h"
 #include "nic/doorbell_stage.h"
+#include "nic/link_control.h"
 #include "nic/nic.h"
 #include "nic/rx_stage.h"
 #include "nic/scheduler_stage.h"
@@ -31,6 +32,12 @@ public:
     // To be used on the agents' thread, or before it runs.
     AgentStage& agents() { return agents_; }
 
+    // To be used on the transport's thread.
+    QpFaults& qp_faults() { return transport_.qp_faults(); }
+
+    LinkControl& link() { return link_control_; }
+    bool link_down() const { return link_state_.down(); }
+
     // A descriptor by which a program wakes the doorbell stage.
     void watch(int fd) { executor_.watch(doorbell_, fd); }
     void unwatch(int fd) { executor_.unwatch(doorbell_, fd); }
@@ -39,6 +46,7 @@ private:
     dataplane::Executor& executor_;
     dataplane::PacketPool& pool_;
     Channels channels_;
+    LinkState link_state_;
     DoorbellStage doorbell_;
     SchedulerStage scheduler_;
     RxStage rx_;
@@ -46,6 +54,7 @@ private:
     CacheStage cache_;
     TransportStage transport_;
     TxStage tx_;
+    LinkControl link_control_;
 };
 
 }  // namespace ronic::nic

@@ -39,7 +39,10 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
     send_ring_ = parts.send_ring;
     context_ = std::make_unique<transport::QueuePair>(ref_, parts);
     const uint32_t producer = context_->send_queue.producer();
-    nic_.pipeline().at_transport([&](transport::Engine& engine) { engine.add(*context_); });
+    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+        engine.add(*context_);
+        nic_.pipeline().qp_faults().add(*context_);
+    });
     start_generation(producer);
 }
 
@@ -52,6 +55,7 @@ Qp::~Qp() {
             engine.core().directory.leave(group, *context_);
         }
         engine.remove(*context_);
+        pipeline.qp_faults().remove(*context_);
     });
 }
 
@@ -110,6 +114,7 @@ void Qp::modify(const hostif::ModifyQp& change) {
         nic_.pipeline().at_scheduler([&](SchedulerStage& stage) {
             stage.set_path(ref_, priority_of(nic_.config(), wanted.address), mtu);
         });
+        nic_.pipeline().link().on_connected(number_);
     }
 }
 

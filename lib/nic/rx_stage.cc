@@ -13,14 +13,17 @@ constexpr uint16_t kPartitionBits = 0x7fff;
 }  // namespace
 
 RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
-                 dataplane::Port& port, dataplane::PacketPool& pool, Channels& channels)
+                 dataplane::Port& port, dataplane::PacketPool& pool, Channels& channels,
+                 const LinkState& link)
     : mac_(config.mac),
       udp_port_(config.udp_port),
       vlan_(config.vlan.value_or(0)),
       addresses_(std::move(addresses)),
       port_(port),
       pool_(pool),
-      channels_(channels) {
+      channels_(channels),
+      link_(link),
+      tap_(capture::Direction::kReceived, config.udp_port) {
     port_.set_receiver(*this);
 }
 
@@ -43,10 +46,25 @@ Instant RxStage::next_deadline() const {
     return room() == 0 ? kNever : port_.next_deadline();
 }
 
+void RxStage::add_counters_to(CounterValues& values) const {
+    counters_.add_to(values);
+    tap_.counters().add_to(values);
+}
+
 size_t RxStage::receive_from_port(Instant now) {
     const size_t limit = room();
     const size_t count = limit == 0 ? 0 : port_.receive(std::span(burst_).first(limit), now);
-    for (const dataplane::Packet& packet : std::span(burst_).first(count)) {
+    if (count == 0) {
+        return 0;
+    }
+    const std::span<const dataplane::Packet> packets = std::span(burst_).first(count);
+    if (link_.down()) [[unlikely]] {
+        counters_.link_down.add(count);
+        pool_.release(packets);
+        return count;
+    }
+    tap_.record(packets, now);
+    for (const dataplane::Packet& packet : packets) {
         counters_.packets.add();
         counters_.bytes.add(packet.size);
         if (is_reflection(packet)) {

@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "base/counters.h"
+#include "capture/tap.h"
 #include "dataplane/port.h"
 #include "nic/channels.h"
 #include "nic/config.h"
+#include "nic/link_state.h"
 
 namespace ronic::nic {
 
@@ -21,17 +23,21 @@ struct RxCounters : CounterGroup {
     Counter other_vlan{*this, "drop_other_vlan"};
     Counter reflected{*this, "drop_own_frame"};
     Counter bad_pkey{*this, "drop_bad_pkey"};
+    Counter link_down{*this, "drop_rx_link_down"};
 };
 
 class RxStage final : public dataplane::Stage {
 public:
     RxStage(const Config& config, std::vector<wire::IpAddress> addresses, dataplane::Port& port,
-            dataplane::PacketPool& pool, Channels& channels);
+            dataplane::PacketPool& pool, Channels& channels, const LinkState& link);
 
     bool poll(Instant now) override;
     Instant next_deadline() const override;
 
-    const RxCounters& counters() const { return counters_; }
+    void add_counters_to(CounterValues& values) const;
+
+    // For the control path, on this stage's thread.
+    capture::Tap& tap() { return tap_; }
 
 private:
     size_t receive_from_port(Instant now);
@@ -49,6 +55,8 @@ private:
     dataplane::Port& port_;
     dataplane::PacketPool& pool_;
     Channels& channels_;
+    const LinkState& link_;
+    capture::Tap tap_;
     std::array<dataplane::Packet, dataplane::kBurst> burst_;
     bool loopback_first_ = false;
     RxCounters counters_;

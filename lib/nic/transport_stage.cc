@@ -5,6 +5,9 @@ namespace ronic::nic {
 // Packets come first: an ACK that is waiting must not lose to the timeout that it would cancel.
 bool TransportStage::poll(Instant now) {
     engine_.set_time(now);
+    if (now >= link_.next_deadline()) [[unlikely]] {
+        link_.on_deadline(now);
+    }
     bool worked = receive();
     worked |= engine_.send_acks();
     worked |= engine_.run_timers();
@@ -30,9 +33,10 @@ bool TransportStage::receive() {
 }
 
 bool TransportStage::serve_grants() {
-    const size_t count = channels_.cached_grants.drain(
-        dataplane::kBurst,
-        [&](const sched::Grant& grant) { channels_.reports.push(engine_.serve(grant)); });
+    const size_t count =
+        channels_.cached_grants.drain(dataplane::kBurst, [&](const sched::Grant& grant) {
+            channels_.reports.push(qp_faults_.serve(engine_, grant));
+        });
     channels_.reports.publish();
     return count != 0;
 }

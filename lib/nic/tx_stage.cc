@@ -1,5 +1,6 @@
 #include "nic/tx_stage.h"
 
+#include <bit>
 #include <utility>
 
 #include "wire/icrc.h"
@@ -15,11 +16,23 @@ constexpr Nanos kFullPortRetry = std::chrono::microseconds(20);
 // A port that takes nothing for this long has lost its peer. Dropping lets the QPs time out.
 constexpr Nanos kStallLimit = std::chrono::milliseconds(500);
 
+// NICs that share a seed still meet different faults.
+uint64_t fault_seed(const Config& config) {
+    return config.seed ^ be64toh(std::bit_cast<uint64_t>(config.mac.eui64()));
+}
+
 }  // namespace
 
 TxStage::TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
-                 Channels& channels)
-    : mac_(config.mac), port_(port), pool_(pool), channels_(channels), pacer_(config.link_rate) {}
+                 Channels& channels, const LinkState& link)
+    : mac_(config.mac),
+      port_(port),
+      pool_(pool),
+      channels_(channels),
+      link_(link),
+      pacer_(config.link_rate),
+      tap_(capture::Direction::kSent, config.udp_port),
+      injector_(pool, fault_seed(config), config.udp_port) {}
 
 TxStage::~TxStage() {
     pool_.release(std::span(burst_).subspan(first_, end_ - first_));
@@ -38,15 +51,31 @@ bool TxStage::poll(Instant now) {
     return worked;
 }
 
+void TxStage::add_counters_to(CounterValues& values) const {
+    counters_.add_to(values);
+    tap_.counters().add_to(values);
+    injector_.counters().add_to(values);
+}
+
+// Frames are captured here, because the port may hand them to another thread as it takes them.
 bool TxStage::fill_burst(Instant now) {
+    first_ = 0;
+    end_ = 0;
+    const bool faulty = injector_.engaged() || link_.down();
+    if (!(faulty ? fill_from_injector(now) : fill_from_channels(now))) {
+        return false;
+    }
+    tap_.record(std::span(burst_).first(end_), now);
+    return true;
+}
+
+bool TxStage::fill_from_channels(Instant now) {
     const size_t agent_frames = channels_.from_agents.waiting();
     const size_t data_frames = channels_.outgoing.waiting();
     if (agent_frames + data_frames == 0) {
         held_by_pacer_ = false;
         return false;
     }
-    first_ = 0;
-    end_ = 0;
     size_t from_agents = 0;
     while (from_agents < agent_frames &&
            accept({.packet = channels_.from_agents[from_agents], .sealed = true}, false, now)) {
@@ -60,6 +89,58 @@ bool TxStage::fill_burst(Instant now) {
     channels_.from_agents.pop(from_agents);
     channels_.outgoing.pop(from_transport);
     return from_agents + from_transport != 0;
+}
+
+// A frame is fed in only when none is due, so that a slow link or port still pushes back on the
+// scheduler and no queue grows here.
+bool TxStage::fill_from_injector(Instant now) {
+    size_t steps = 0;
+    for (; steps < 2 * burst_.size(); ++steps) {
+        if (const fault::Injector::Item* item = injector_.due(now)) {
+            if (!drop_if_link_down(item->packet) &&
+                !accept({.packet = item->packet, .sealed = true}, item->from_qp, now)) {
+                break;
+            }
+            injector_.pop();
+        } else if (!feed_injector(now)) {
+            held_by_pacer_ = false;
+            deadline_ = injector_.next_deadline();
+            break;
+        }
+    }
+    channels_.loopback.publish();
+    return steps != 0;
+}
+
+// The injector stands for the wire, so a frame's credit returns as it goes in.
+bool TxStage::feed_injector(Instant now) {
+    if (!injector_.has_room()) {
+        return false;
+    }
+    const auto feed = [&](const dataplane::Packet& packet, bool from_qp) {
+        if (!drop_if_link_down(packet)) {
+            injector_.admit({packet, from_qp}, now);
+        }
+    };
+    const auto from_agent = [&](const dataplane::Packet& packet) { feed(packet, false); };
+    const auto from_transport = [&](const transport::Outgoing& item) {
+        if (!item.sealed) {
+            wire::seal(item.packet.bytes());
+        }
+        credits_ += item.holds_credit ? 1 : 0;
+        feed(item.packet, true);
+    };
+    return channels_.from_agents.drain(1, from_agent) != 0 ||
+           channels_.outgoing.drain(1, from_transport) != 0;
+}
+
+bool TxStage::drop_if_link_down(const dataplane::Packet& packet) {
+    if (!link_.down()) {
+        return false;
+    }
+    counters_.link_down.add();
+    pool_.release({&packet, 1});
+    return true;
 }
 
 // Takes a frame into the burst or the loopback channel, unless it has to wait.
@@ -78,24 +159,25 @@ bool TxStage::accept(const transport::Outgoing& item, bool from_qp, Instant now)
         wire::seal(item.packet.bytes());
     }
     if (local) {
-        loop_back(item.packet);
+        loop_back(item.packet, now);
         credits_ += item.holds_credit ? 1 : 0;
         return true;
     }
     if (shared) {
-        loop_back_copy(item.packet);
+        loop_back_copy(item.packet, now);
     }
     burst_[end_] = item.packet;
     holds_credit_[end_++] = item.holds_credit;
     return true;
 }
 
-void TxStage::loop_back(const dataplane::Packet& packet) {
+void TxStage::loop_back(const dataplane::Packet& packet, Instant now) {
+    tap_.record({&packet, 1}, now);
     channels_.loopback.push(packet);
     counters_.looped.add();
 }
 
-void TxStage::loop_back_copy(const dataplane::Packet& packet) {
+void TxStage::loop_back_copy(const dataplane::Packet& packet, Instant now) {
     dataplane::Packet copy;
     if (!pool_.take({&copy, 1})) {
         counters_.discards.add();
@@ -103,7 +185,7 @@ void TxStage::loop_back_copy(const dataplane::Packet& packet) {
     }
     copy.size = packet.size;
     std::memcpy(copy.data, packet.data, packet.size);
-    loop_back(copy);
+    loop_back(copy, now);
 }
 
 // Returns whether the packet may start now, and if so books its time on the link.

@@ -1,14 +1,18 @@
 // Seals frames with their ICRC, paces them onto the link, and returns their credits.
 // Frames leave in the order in which they were granted, so the arbiter's choices are the link's.
+// While there are faults, every frame first passes through the injector, a looped one too.
 #pragma once
 
 #include <array>
 
 #include "base/counters.h"
 #include "base/pacer.h"
+#include "capture/tap.h"
 #include "dataplane/port.h"
+#include "fault/injector.h"
 #include "nic/channels.h"
 #include "nic/config.h"
+#include "nic/link_state.h"
 
 namespace ronic::nic {
 
@@ -17,24 +21,33 @@ struct TxCounters : CounterGroup {
     Counter bytes{*this, "port_xmit_bytes"};
     Counter discards{*this, "port_xmit_discards"};
     Counter looped{*this, "loopback_packets"};
+    Counter link_down{*this, "drop_tx_link_down"};
 };
 
 class TxStage final : public dataplane::Stage {
 public:
     TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
-            Channels& channels);
+            Channels& channels, const LinkState& link);
     ~TxStage() override;
 
     bool poll(Instant now) override;
     Instant next_deadline() const override { return deadline_; }
 
-    const TxCounters& counters() const { return counters_; }
+    void add_counters_to(CounterValues& values) const;
+
+    // For the control path, on this stage's thread.
+    fault::Injector& injector() { return injector_; }
+    capture::Tap& tap() { return tap_; }
 
 private:
     bool fill_burst(Instant now);
+    bool fill_from_channels(Instant now);
+    bool fill_from_injector(Instant now);
+    bool feed_injector(Instant now);
+    bool drop_if_link_down(const dataplane::Packet& packet);
     bool accept(const transport::Outgoing& item, bool from_qp, Instant now);
-    void loop_back(const dataplane::Packet& packet);
-    void loop_back_copy(const dataplane::Packet& packet);
+    void loop_back(const dataplane::Packet& packet, Instant now);
+    void loop_back_copy(const dataplane::Packet& packet, Instant now);
     bool pace(const dataplane::Packet& packet, Instant now);
     bool send_burst(Instant now);
     void on_refused(Instant now);
@@ -44,6 +57,7 @@ private:
     dataplane::Port& port_;
     dataplane::PacketPool& pool_;
     Channels& channels_;
+    const LinkState& link_;
     Pacer pacer_;
     bool held_by_pacer_ = false;
 
@@ -57,6 +71,8 @@ private:
     Instant refused_since_ = kNever;
     Instant deadline_ = kNever;
     TxCounters counters_;
+    capture::Tap tap_;
+    fault::Injector injector_;
 };
 
 }  // namespace ronic::nic

@@ -1,0 +1,5 @@
+decode_needs = [cm_dep, wire_dep, pcap]
+decode_dep = declare_dependency(
+  link_with: static_library('decode', 'describe.cc', 'dissector.cc', 'reader.cc',
+    dependencies: decode_needs),
+  dependencies: decode_needs)
