@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 pytestmark = pytest.mark.skipif(
-    not shutil.which("clang-tidy-19"), reason="clang-tidy-19 is absent; tools/lint installs it")
+    not shutil.which("clang-tidy-22"), reason="clang-tidy-22 is absent; tools/lint installs it")
 
 CONFIGURATION = "{Checks: '-*,%s', WarningsAsErrors: '*', HeaderFilterRegex: '.*'}"
 FINDING = "int* const pointer = 0;\n"
