@@ -194,8 +194,13 @@ TEST_F(InASession, DamagedRequestsAreAllAnsweredAndLeakNothing) {
     const Handle pd = client.call(AllocPd{}).handle;
     const CreateCq create_cq{.depth = 4, .ring = {arena, kPoolSize / 2}};
     const Handle cq = client.call(create_cq).handle;
-    const CreateQp create_qp{
-        0, IBV_QPT_RC, 0, pd, cq, cq, {4, 4}, {arena, kPoolSize / 4}, {arena, kPoolSize / 8}};
+    const CreateQp create_qp{.type = IBV_QPT_RC,
+                             .pd = pd,
+                             .send_cq = cq,
+                             .receive_cq = cq,
+                             .capacity = {4, 4},
+                             .send_ring = {arena, kPoolSize / 4},
+                             .receive_ring = {arena, kPoolSize / 8}};
     const ModifyQp reset{client.call(create_qp).handle, IBV_QP_STATE};
     const RegisterMr register_mr{
         .pd = pd, .length = kPageSize, .extent_count = 1, .extents = {{{0, kPageSize}}}};

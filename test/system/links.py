@@ -71,7 +71,7 @@ class Ends(NamedTuple):
         return client
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return int(probe.getsockname()[1])
@@ -97,7 +97,7 @@ class Link(NamedTuple):
     server_address: str = LOOPBACK
 
     def start(self, program: Program, client_wrapper: Sequence[Argument] = ()) -> Ends:
-        port = _free_port()
+        port = free_port()
         server = self.server.start(program, port)
         server.wait_for(lambda: listens(server, port), "the server to listen")
         client = self.client.start(program, port, self.server_address, wrapper=client_wrapper)

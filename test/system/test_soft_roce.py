@@ -15,7 +15,7 @@ from typing import Iterator, NamedTuple, Sequence
 import pytest
 
 from harness import Argument, Daemon, Process, Result, Sandbox
-from links import _listens
+from links import listens
 from namespaces import ip
 from soft_roce import COMMAND_TIMEOUT_S, GUEST_IPV4, GUEST_IPV6, TAP, Guest
 
@@ -69,7 +69,7 @@ class Bench(NamedTuple):
         """Both must succeed. A server without a TCP port listens through the CM."""
         if self.case.ronic_is == "server":
             ours = self.daemon.start(*server)
-            ours.wait_for(lambda: (_listens(ours, tcp_port) if tcp_port
+            ours.wait_for(lambda: (listens(ours, tcp_port) if tcp_port
                                    else "rdma_listen" in ours.stdout), "the server to listen")
             theirs = self.guest.start(*client)
         else:
