@@ -20,6 +20,31 @@ TEST(Settings, DefaultToTwoNicsBackToBack) {
     EXPECT_EQ(settings.runtime.placement, runtime::Layout::kSingle);
 }
 
+TEST(Settings, EveryFaultReachesItsFieldAndANicsOwnWins) {
+    using namespace std::chrono_literals;
+    const Settings settings = load_text(R"(
+faults: {seed: 9, qp: 0x12, loss: 0.1, corruption: 0.2, duplication: 0.3, reordering: 1,
+         reordering_lag_us: 7, delay_us: 1.5, rate_gbps: 2, drop_nth: 4, queue_packets: 64,
+         link_up_ms: 10, link_down_ms: 20, link_flaps: 3, qp_error_after: 1000}
+)",
+                                        {.assignments = {"nics.ronic1.faults.drop_nth=[5, 6]"}});
+    fault::Config wanted{
+        9, 0x12, 0.1, 0.2, 0.3, 1, 7us, 1500ns, BitRate::gbps(2), {4}, 64, {10ms, 20ms, 3}, 1000};
+    EXPECT_TRUE(settings.nics.at(0).nic.faults == wanted);
+    wanted.drop_nth = {5, 6};
+    EXPECT_TRUE(settings.nics.at(1).nic.faults == wanted);
+}
+
+TEST(Settings, NoTwoNicsCaptureToOneFile) {
+    const std::string all = "capture={file: a.pcap, snap_bytes: 96, qp: 1, buffer_mib: 2}";
+    const Settings both = load_assignments({all});
+    EXPECT_TRUE((both.nics.at(0).nic.capture == capture::Config{"a.pcap", 96, 1, 2}));
+    EXPECT_EQ(both.nics.at(1).nic.capture.file, "a.ronic1.pcap");
+    const Settings second = load_assignments({all, "nics.ronic0.capture.file="});
+    EXPECT_EQ(second.nics.at(0).nic.capture.file, "");
+    EXPECT_EQ(second.nics.at(1).nic.capture.file, "a.pcap");
+}
+
 TEST(Settings, EveryKeyOfANicReachesItsField) {
     const Settings settings = load_text(R"(
 nics:

@@ -1,0 +1,4 @@
+unit_tests += {'capture': {
+  'sources': files('capture_test.cc'),
+  'dependencies': [capture_dep, decode_dep],
+}}
