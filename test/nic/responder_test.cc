@@ -78,7 +78,7 @@ TEST(Responder, DropsAndCountsFramesThatAreNotForIt) {
     expect_dropped(1, "drop_other_destination");
     expect_dropped(kIp + wire::ipv4::kDestination, "drop_other_destination");
     expect_dropped(kIp + wire::ipv4::kSource, "drop_wrong_peer");
-    expect_dropped(kUdp + wire::udp::kDestinationPort, "drop_not_roce");
+    expect_dropped(kUdp + wire::udp::kDestinationPort, "drop_unclaimed");
     expect_dropped(kUdp + wire::udp::kLength, "drop_malformed");
     expect_dropped(kBth, "drop_wrong_service");
     expect_dropped(kPkey, "drop_bad_pkey");

@@ -17,9 +17,9 @@ TEST_F(Uc, ASendCompletesWithNoAnswer) {
     receive(7, size_t{3} * kMtu);
     send(1, (size_t{2} * kMtu) + 1);
     run();
-    EXPECT_EQ(a.port.take_trace(), "SEND_FIRST 0, SEND_MIDDLE 1, SEND_LAST 2");
     EXPECT_EQ(a.port.sent.back().frame().opcode(), 0x22);
     EXPECT_FALSE(a.port.sent.back().frame().ack_request());
+    EXPECT_EQ(a.port.take_trace(), "SEND_FIRST 0, SEND_MIDDLE 1, SEND_LAST 2");
     EXPECT_EQ(b.port.take_trace(), "");
     EXPECT_EQ(outcomes(requester.send_cq), "1 SUCCESS");
     EXPECT_EQ(outcomes(responder.receive_cq), "7 SUCCESS");
