@@ -56,6 +56,14 @@ def test_frames_cut_by_the_snap_length_are_not_checked(sandbox: Sandbox) -> None
     assert min(totals["not_checked"], totals["good_icrc"]) > totals["bad_icrc"] == 0
 
 
+def test_the_nic_outlives_a_file_that_can_grow_no_more(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", "nics.ronic0.capture.file=small.pcap")
+    sandbox.run("prlimit", "--pid", daemon.process.pid, "--fsize=10000").check()
+    daemon.run(sandbox.program("byte-checker"), *CHECKER).check()
+    assert "small.pcap has stopped: File too large" in daemon.process.stop().check().stderr
+    assert decoded(sandbox, sandbox.folder / "small.pcap")["good_icrc"] > 0
+
+
 @pytest.mark.parametrize("name, cause", [("missing/run.pcap", "No such file"),
                                          ("pipe", "not a regular file")])
 def test_a_file_that_cannot_be_written_stops_the_start(sandbox: Sandbox, name: str,
