@@ -13,6 +13,7 @@ struct DaemonOptions {
     config::Sources sources;
     std::optional<std::string> socket;
     std::vector<std::string> eal_arguments;
+    bool interactive = false;
 };
 
 int daemon_command(const DaemonOptions& options);

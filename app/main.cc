@@ -50,17 +50,18 @@ CLI::App* add_daemon(CLI::App& app, DaemonOptions& options) {
     add_sources(*command, options.sources);
     add_text_option(*command, "--socket", "PATH", options.socket,
                     "Listen there (default: $RONIC_SOCKET, or this user's own path)");
+    command->add_flag("-i,--interactive", options.interactive, "Open the shell");
     command->footer("Arguments for DPDK follow two dashes: ronic daemon [OPTIONS] -- EAL ARGS");
     return command;
 }
 
 CLI::App* add_cli(CLI::App& app, CliOptions& options) {
-    CLI::App* command = app.add_subcommand("cli", "Send commands to a daemon");
+    CLI::App* command = app.add_subcommand("cli", "Open a daemon's shell, or send it commands");
     add_text_option(*command, "--socket", "PATH", options.socket,
                     "The daemon's (default: $RONIC_SOCKET, or this user's own path)");
     command->add_flag("--json", options.json, "Print each answer as JSON");
-    add_repeated_option(*command, "-c", "COMMAND", options.lines, "Such as 'show stats'")
-        ->required();
+    add_repeated_option(*command, "-c", "COMMAND", options.lines,
+                        "Such as 'show stats'; without it, read standard input");
     return command;
 }
 

@@ -1,9 +1,10 @@
 ronic = executable('ronic',
-  'child.cc', 'cli.cc', 'daemon.cc', 'environment.cc', 'main.cc', 'private_daemon.cc', 'run.cc',
-  'running_nics.cc', 'serve.cc', 'socket_path.cc', 'streams.cc',
-  'decode.cc',
+  'child.cc', 'cli.cc', 'console.cc', 'daemon.cc', 'decode.cc', 'environment.cc', 'main.cc',
+  'monitoring.cc', 'private_daemon.cc', 'prompt.cc', 'run.cc', 'running_nics.cc', 'serve.cc',
+  'socket_path.cc', 'streams.cc',
   cpp_args: '-DRONIC_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [
-    decode_dep,
-    config_dep, control_dep, ethdev_dep, hostmem_dep, nic_dep, runtime_dep, dependency('CLI11'),
+    config_dep, control_dep, decode_dep, ethdev_dep, hostmem_dep, nic_dep, runtime_dep, shell_dep,
+    dependency('CLI11'), dependency('libedit', include_type: 'system'),
+    dependency('prometheus-cpp-pull'),
   ])

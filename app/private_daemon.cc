@@ -26,7 +26,8 @@ void leave_foreground() {
 }  // namespace
 
 PrivateDaemon::PrivateDaemon(const config::Settings& settings,
-                             const std::optional<std::string>& socket)
+                             const std::optional<std::string>& socket,
+                             const std::vector<std::string>& eal_arguments)
     : socket_(socket.value_or("")) {
     if (!socket) {
         socket_ = folder_.emplace().path() / "daemon.sock";
@@ -37,7 +38,7 @@ PrivateDaemon::PrivateDaemon(const config::Settings& settings,
     Descriptor daemons_end(ends[1]);
     pid_ = checked(fork(), "fork");
     if (pid_ == 0) {
-        become_daemon(settings, std::move(daemons_end));
+        become_daemon(settings, eal_arguments, std::move(daemons_end));
     }
 }
 
@@ -54,7 +55,9 @@ bool PrivateDaemon::wait_until_ready() const {
     return TEMP_FAILURE_RETRY(read(lifeline_.get(), &ready, 1)) == 1;
 }
 
-void PrivateDaemon::become_daemon(const config::Settings& settings, Descriptor lifeline) {
+void PrivateDaemon::become_daemon(const config::Settings& settings,
+                                  const std::vector<std::string>& eal_arguments,
+                                  Descriptor lifeline) {
     int status = EXIT_SUCCESS;
     try {
         leave_foreground();
@@ -63,7 +66,10 @@ void PrivateDaemon::become_daemon(const config::Settings& settings, Descriptor l
         release_input_and_output();
         close_other_descriptors(lifeline.get());
         const auto announce = [&] { send(lifeline.get(), "", 1, MSG_NOSIGNAL); };
-        serve(settings, {.socket = socket_, .on_ready = announce, .lifeline = lifeline.get()});
+        serve(settings, {.socket = socket_,
+                         .eal_arguments = eal_arguments,
+                         .on_ready = announce,
+                         .lifeline = lifeline.get()});
     } catch (const std::exception& error) {
         report(error.what());
         status = EXIT_FAILURE;

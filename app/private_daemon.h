@@ -14,7 +14,8 @@ namespace ronic::app {
 class PrivateDaemon {
 public:
     // Without a path, the socket is in a temporary folder. The process must have only one thread.
-    PrivateDaemon(const config::Settings& settings, const std::optional<std::string>& socket);
+    PrivateDaemon(const config::Settings& settings, const std::optional<std::string>& socket,
+                  const std::vector<std::string>& eal_arguments = {});
     PrivateDaemon(const PrivateDaemon&) = delete;
     PrivateDaemon& operator=(const PrivateDaemon&) = delete;
 
@@ -27,7 +28,9 @@ public:
     const std::string& socket() const { return socket_; }
 
 private:
-    [[noreturn]] void become_daemon(const config::Settings& settings, Descriptor lifeline);
+    [[noreturn]] void become_daemon(const config::Settings& settings,
+                                    const std::vector<std::string>& eal_arguments,
+                                    Descriptor lifeline);
 
     std::optional<runtime::PrivateFolder> folder_;
     std::string socket_;

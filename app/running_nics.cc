@@ -3,12 +3,8 @@
 namespace ronic::app {
 namespace {
 
-// In the order of nic::StageRole.
-constexpr std::array<std::string_view, nic::kStageCount> kRoles = {
-    "doorbell", "scheduler", "rx", "agents", "cache", "transport", "tx"};
-
 size_t lcores_needed(const config::Settings& settings) {
-    return runtime::Placement::lcores_needed(settings.runtime, kRoles.size());
+    return runtime::Placement::lcores_needed(settings.runtime, nic::kStageCount);
 }
 
 size_t packets_needed(const config::Settings& settings) {
@@ -39,7 +35,7 @@ runtime::EalNeeds RunningNics::needs(const config::Settings& settings,
 }
 
 RunningNics::RunningNics(const config::Settings& settings, const Log& log)
-    : placement_(settings.runtime, kRoles),
+    : placement_(settings.runtime, nic::kStageNames),
       pool_(packets_needed(settings), lcores_needed(settings)),
       attachments_(ethdev::attach(settings.nics, pool_, log)) {
     for (const ethdev::Attachment& attachment : attachments_) {
@@ -61,7 +57,7 @@ void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
     const nic::Nic& nic = nics_.emplace_back(
         attachment.config,
         nic::Surroundings{*attachment.port, pool_, placement_, log, attachment.resolver});
-    for (size_t role = 0; role < kRoles.size(); ++role) {
+    for (size_t role = 0; role < nic::kStageCount; ++role) {
         placement_.add(nic.stage(static_cast<nic::StageRole>(role)), role);
     }
     if (attachment.arrival_fd) {

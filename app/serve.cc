@@ -7,12 +7,15 @@
 
 #include <csignal>
 
+#include "app/monitoring.h"
 #include "app/report.h"
 #include "app/running_nics.h"
 #include "app/socket_path.h"
 #include "base/check.h"
+#include "control/cm/service.h"
 #include "control/server.h"
 #include "drivers/hostmem/process_memory.h"
+#include "shell/commands.h"
 
 namespace ronic::app {
 namespace {
@@ -85,7 +88,15 @@ void serve(const config::Settings& settings, const Service& service) {
     }
     runtime::EalLog::stop_holding();
 
-    control::Server server(service.socket, {nics->all(), open_address_space, report});
+    control::CmService cm(nics->all());
+    const shell::Daemon daemon{nics->all(), cm, settings};
+    const Monitoring monitoring(daemon);
+    shell::Table commands;
+    shell::add_commands(commands, daemon);
+    const auto run_shell = std::bind_front(&shell::Table::run, &commands);
+
+    control::Server server(service.socket,
+                           {nics->all(), cm, open_address_space, run_shell, report});
     service.on_ready();
     server.serve(stop.get());
 }

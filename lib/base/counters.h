@@ -21,6 +21,8 @@ public:
     CounterGroup& operator=(const CounterGroup&) = delete;
 
     void add_to(CounterValues& values) const;
+    size_t size() const { return members_.size(); }
+    const char* name(size_t index) const { return members_[index].first; }
 
 private:
     friend class Counter;
@@ -29,7 +31,12 @@ private:
 
 class Counter {
 public:
-    Counter(CounterGroup& group, const char* name) { group.members_.emplace_back(name, this); }
+    Counter(CounterGroup& group, const char* name) : index_(group.size()) {
+        group.members_.emplace_back(name, this);
+    }
+
+    // Its place in its group.
+    size_t index() const { return index_; }
 
     // With one writer, a load and a store do what a locked add would, for less.
     void add(uint64_t amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
@@ -37,6 +44,7 @@ public:
 
 private:
     std::atomic<uint64_t> value_ = 0;
+    size_t index_;
 };
 
 inline void CounterGroup::add_to(CounterValues& values) const {

@@ -2,6 +2,7 @@
 // holds up the data path.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -30,6 +31,16 @@ public:
             chunks_[chunk] = std::make_unique<Chunk>();
         }
         return (*chunks_[chunk])[slot % kChunkSize];
+    }
+
+    // Unused entries are among them.
+    template <typename Visit>
+    void for_each(const Visit& visit) {
+        for (const std::unique_ptr<Chunk>& chunk : chunks_) {
+            if (chunk) {
+                std::ranges::for_each(*chunk, visit);
+            }
+        }
     }
 
 private:

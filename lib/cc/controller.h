@@ -23,6 +23,9 @@ public:
 
     const Allowance& allowance() const { return allowance_; }
 
+    // What it is pacing to, for people to read.
+    virtual BitRate rate() const { return {}; }
+
     // A request or a READ response, with its length on the wire.
     virtual void on_sent(uint32_t /*wire_bytes*/, Instant /*now*/) {}
     virtual void on_acknowledged(uint64_t /*payload_bytes*/, Instant /*now*/) {}

@@ -16,6 +16,8 @@ public:
         }
     }
 
+    BitRate rate() const override { return pacer_.rate(); }
+
     void on_sent(uint32_t wire_bytes, Instant now) override {
         pacer_.charge(wire_bytes, now - kCatchUp);
         allowance_.not_before = pacer_.free_at();

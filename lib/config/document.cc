@@ -112,8 +112,7 @@ Node parse_value(const std::string& text, const std::string& origin) {
     return parse(text, [&](const YAML::Mark&) { return origin; });
 }
 
-void assign(Node& root, const std::string& assignment) {
-    const std::string origin = "--set " + assignment;
+void assign(Node& root, const std::string& assignment, const std::string& origin) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) {
         throw Error(origin, "", "expected KEY=VALUE, such as memory.direct=false");

@@ -19,6 +19,6 @@ Node parse_file(const std::string& path);
 Node parse_value(const std::string& text, const std::string& origin);
 
 // Carries out KEY=VALUE: the dotted key's value is replaced, and missing maps above it are made.
-void assign(Node& root, const std::string& assignment);
+void assign(Node& root, const std::string& assignment, const std::string& origin);
 
 }  // namespace ronic::config

@@ -2,7 +2,6 @@
 
 #include "config/document.h"
 #include "config/nics.h"
-#include "config/parsers.h"
 #include "config/sections.h"
 
 namespace ronic::config {
@@ -39,14 +38,14 @@ void supply_nics(Node& root, const std::optional<std::string>& interface) {
 }
 
 Settings read_settings(const Node& root) {
-    Settings settings;
+    Settings settings{.given = root};
     nic::Config common;
     Section section(Value(root, ""));
     const Value nics = *section.find("nics");
     read_stage_sections(section, common);
-    section.nested("runtime", settings.runtime, read_runtime);
-    section.read("seed", common.seed, Integer{0, UINT64_MAX});
+    read_daemon_sections(section, settings);
     section.finish();
+    common.seed = settings.seed;
     settings.nics = read_nics(nics, common);
     return settings;
 }
@@ -59,7 +58,15 @@ Settings load(const Sources& sources) {
     Value(root, "").entries();
     supply_nics(root, sources.interface);
     for (const std::string& assignment : sources.assignments) {
-        assign(root, assignment);
+        assign(root, assignment, "--set " + assignment);
+    }
+    return read_settings(root);
+}
+
+Settings changed(const Settings& settings, const std::vector<std::string>& assignments) {
+    Node root = settings.given;
+    for (const std::string& assignment : assignments) {
+        assign(root, assignment, "");
     }
     return read_settings(root);
 }

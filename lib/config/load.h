@@ -19,4 +19,7 @@ struct Sources {
 // Throws Error at the first mistake.
 Settings load(const Sources& sources);
 
+// As if the assignments had followed all that `settings` came from. No file is read again.
+Settings changed(const Settings& settings, const std::vector<std::string>& assignments);
+
 }  // namespace ronic::config

@@ -11,7 +11,6 @@
 #include "config/ports.h"
 #include "config/sections.h"
 #include "hostif/device_limits.h"
-#include "net/ethernet_frame.h"
 
 namespace ronic::config {
 namespace {
@@ -20,7 +19,6 @@ namespace {
 constexpr size_t kMaxNameLength = 63;
 // The link-local address takes two entries of the GID table, and so does the first address.
 constexpr size_t kMaxAddresses = hostif::kGidTableSize - 3;
-constexpr uint32_t kMaxOui = 0xffffff;
 
 // It becomes a folder in sysfs, and a part of dotted keys.
 std::string nic_name(const Value& value) {
@@ -97,11 +95,7 @@ NicSettings read_nic(const Value& value, const nic::Config& common) {
     section.read("neighbours", config.neighbours, neighbours);
     section.read("gateway", config.gateways,
                  [&](const Value& given) { return gateways(given, config); });
-    section.read("vlan", config.vlan, Integer{0, net::kMaxVlanId});
-    section.read("link_gbps", config.link_rate, gigabits_per_second);
-    section.read("udp_port", config.udp_port, Integer{1, UINT16_MAX});
-    section.read("vendor_id", config.vendor_id, Integer{0, kMaxOui});
-    section.read("part_id", config.part_id, Integer{0, UINT32_MAX});
+    read_link_keys(section, config);
     read_stage_sections(section, config);
     section.finish();
 

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 namespace ronic::config {
 
 Error::Error(std::string_view origin, std::string_view key, std::string_view what)
-    : std::runtime_error(fmt::format("{}: {}{}{}", origin, key, key.empty() ? "" : ": ", what)) {}
+    : std::runtime_error(fmt::format("{}{}{}{}{}", origin, origin.empty() ? "" : ": ", key,
+                                     key.empty() ? "" : ": ", what)) {}
 
 const Node* Node::find(std::string_view key) const {
     const auto found = std::ranges::find_if(
@@ -19,12 +19,6 @@ const Node* Node::find(std::string_view key) const {
 
 Node* Node::find(std::string_view key) {
     return const_cast<Node*>(std::as_const(*this).find(key));
-}
-
-bool same_word(std::string_view left, std::string_view right) {
-    return std::ranges::equal(left, right, [](unsigned char one, unsigned char other) {
-        return std::tolower(one) == std::tolower(other);
-    });
 }
 
 std::string join_keys(std::string_view parent, std::string_view child) {

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/words.h"
+
 namespace ronic::config {
 
-// Reads "ORIGIN: KEY: what is wrong". A mistake that belongs to no key leaves it out.
+// Reads "ORIGIN: KEY: what is wrong". An empty origin or key is left out.
 class Error : public std::runtime_error {
 public:
     Error(std::string_view origin, std::string_view key, std::string_view what);
@@ -26,9 +28,6 @@ struct Node {
     const Node* find(std::string_view key) const;
     Node* find(std::string_view key);
 };
-
-// Keys and the words of a choice are the same in any letter case.
-bool same_word(std::string_view left, std::string_view right);
 
 std::string join_keys(std::string_view parent, std::string_view child);
 

@@ -84,6 +84,21 @@ BitRate gigabits_per_second(const Value& value) {
     return {static_cast<uint64_t>(std::llround(gbps * std::giga::num))};
 }
 
+std::string listening_address(const Value& value) {
+    constexpr std::string_view kExpected = "an address and a port, such as 127.0.0.1:9791";
+    const std::string& text = value.text(kExpected);
+    const size_t colon = text.rfind(':');
+    std::string host = text.substr(0, colon);
+    if (host.starts_with('[') && host.ends_with(']')) {
+        host = host.substr(1, host.size() - 2);
+    }
+    if (!wire::IpAddress::parse(host) ||
+        to_number<uint16_t>(text.substr(colon + 1)).value_or(0) == 0) {
+        value.mismatch(kExpected);
+    }
+    return text;
+}
+
 wire::Mac unicast_mac(const Value& value) {
     constexpr std::string_view kExpected = "a unicast MAC address such as 02:00:00:00:00:01";
     const std::optional<wire::Mac> mac = wire::Mac::parse(value.text(kExpected));

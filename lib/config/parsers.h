@@ -24,6 +24,7 @@ struct Duration {
     Nanos most;
 
     Nanos operator()(const Value& value) const;
+    Written written(Nanos value) const { return std::chrono::duration<double>(value) / unit; }
 };
 
 // One of the words, returned as it is spelt here.
@@ -36,10 +37,16 @@ struct OneOf {
 
 // The words are in the order of the enumerators.
 template <typename Enum>
-auto enumerator(std::vector<std::string> words) {
-    return [choice = OneOf{std::move(words)}](const Value& value) {
-        return static_cast<Enum>(choice.index(value));
-    };
+struct Enumerator {
+    OneOf choice;
+
+    Enum operator()(const Value& value) const { return static_cast<Enum>(choice.index(value)); }
+    Written written(Enum value) const { return choice.words.at(static_cast<size_t>(value)); }
+};
+
+template <typename Enum>
+Enumerator<Enum> enumerator(std::vector<std::string> words) {
+    return {{std::move(words)}};
 }
 
 template <typename Item, typename Parser>
@@ -72,6 +79,8 @@ bool boolean(const Value& value);
 double probability(const Value& value);
 // Zero is no limit.
 BitRate gigabits_per_second(const Value& value);
+// ADDRESS:PORT, with an IPv6 address in brackets.
+std::string listening_address(const Value& value);
 wire::Mac unicast_mac(const Value& value);
 wire::IpAddress unicast_address(const Value& value);
 // ADDRESS/PREFIX. Without a prefix the address stands alone, as it does for `ip address add`.

@@ -3,25 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 namespace ronic::config {
 namespace {
 
-// Levenshtein's distance.
-size_t edits_between(std::string_view from, std::string_view to) {
-    std::vector<size_t> row(to.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char& letter : from) {
-        size_t diagonal = row[0]++;
-        for (size_t at = 0; at < to.size(); ++at) {
-            const size_t replaced = diagonal + (same_word({&letter, 1}, to.substr(at, 1)) ? 0 : 1);
-            diagonal = row[at + 1];
-            row[at + 1] = std::min({replaced, row[at] + 1, diagonal + 1});
-        }
-    }
-    return row.back();
-}
+const Node kNothing;
 
 // Leaving off a key's unit counts as one slip, however long the unit is.
 const std::string& nearest(std::string_view word, const std::vector<std::string>& known) {
@@ -84,6 +70,15 @@ void Value::fail(std::string_view what) const {
 
 void Value::mismatch(std::string_view expected) const {
     fail(fmt::format("expected {}; found {}", expected, describe(*node_)));
+}
+
+Section::Section(Listing& listing, std::string key)
+    : value_(kNothing, std::move(key)), listing_(&listing) {}
+
+void Section::list(std::string_view key, std::optional<Written> value) const {
+    if (listing_ != nullptr && value && *value != Written("")) {
+        listing_->push_back({join_keys(value_.key(), key), std::move(*value)});
+    }
 }
 
 std::optional<Value> Section::find(std::string_view key) {

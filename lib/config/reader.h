@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "config/listed.h"
 #include "config/node.h"
 
 namespace ronic::config {
@@ -35,6 +36,8 @@ private:
 class Section {
 public:
     explicit Section(const Value& value) : value_(value), entries_(value.entries()) {}
+    // An empty one, which lists each key that is asked for with the value that its target has.
+    explicit Section(Listing& listing, std::string key = "");
 
     std::optional<Value> find(std::string_view key);
 
@@ -43,8 +46,13 @@ public:
     void read(std::string_view key, Target& target, const Parser& parse) {
         if (const std::optional<Value> value = find(key)) {
             target = parse(*value);
+        } else if (listing_ != nullptr) {
+            list(key, written(target, parse));
         }
     }
+
+    // For a key that is read by other means. It does nothing unless this section lists.
+    void list(std::string_view key, std::optional<Written> value) const;
 
     // If the key is there, has read_keys(Section&, target) read the section under it.
     template <typename Target, typename Reader>
@@ -53,6 +61,9 @@ public:
             Section section(*value);
             read_keys(section, target);
             section.finish();
+        } else if (listing_ != nullptr) {
+            Section section(*listing_, join_keys(value_.key(), key));
+            read_keys(section, target);
         }
     }
 
@@ -67,6 +78,7 @@ private:
     Value value_;
     std::vector<Value> entries_;
     std::vector<std::string> known_;
+    Listing* listing_ = nullptr;
 };
 
 }  // namespace ronic::config

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "config/parsers.h"
+#include "net/ethernet_frame.h"
 #include "wire/psn.h"
 
 namespace ronic::config {
@@ -14,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint64_t kMostBytes = 1U << 30;
+constexpr uint32_t kMaxOui = 0xffffff;
 
 void read_scheduler(Section& section, sched::Config& config) {
     section.read("policy", config.policy, OneOf{sched::policy_names()});
@@ -52,6 +54,7 @@ void read_fixed_controller(Section& section, cc::Config::Fixed& config) {
 
 void read_congestion(Section& section, cc::Config& config) {
     section.read("controller", config.controller, OneOf{cc::controller_names()});
+    section.read("cnp_interval_us", config.cnp_interval, Duration{1us, 1s});
     section.nested("fixed", config.fixed, read_fixed_controller);
 }
 
@@ -66,6 +69,11 @@ void read_priority_table(Section& section, std::string_view key, size_t least,
         const uint64_t index = Integer{least, table.size() - 1}(Value(number, entry.key()));
         table[index] = Integer{0, kPriorities - 1}(entry);
     }
+    std::vector<std::string> pairs;
+    for (size_t index = least; index < table.size(); ++index) {
+        pairs.push_back(fmt::format("{}: {}", index, table[index]));
+    }
+    section.list(key, "{" + fmt::to_string(fmt::join(pairs, ", ")) + "}");
 }
 
 void read_priority(Section& section, nic::PriorityTables& tables) {
@@ -85,6 +93,17 @@ Nanos link_phase(const Value& value) {
 // Nothing at all turns the capture off.
 std::string capture_file(const Value& value) {
     return value.node().kind == Node::Kind::kEmpty ? "" : value.text("the path of a file");
+}
+
+void read_runtime(Section& section, runtime::Config& config) {
+    section.read("placement", config.placement,
+                 enumerator<runtime::Layout>({"single", "per-stage"}));
+    section.read("cpus", config.cpus, list_of<unsigned>(Integer{0, CPU_SETSIZE - 1}));
+    section.read("spin_us", config.idle.spin, Duration{1us, 1h});
+}
+
+void read_metrics(Section& section, Settings& settings) {
+    section.read("listen", settings.metrics_address, listening_address);
 }
 
 }  // namespace
@@ -127,11 +146,18 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("capture", config.capture, read_capture);
 }
 
-void read_runtime(Section& section, runtime::Config& config) {
-    section.read("placement", config.placement,
-                 enumerator<runtime::Layout>({"single", "per-stage"}));
-    section.read("cpus", config.cpus, list_of<unsigned>(Integer{0, CPU_SETSIZE - 1}));
-    section.read("spin_us", config.idle.spin, Duration{1us, 1h});
+void read_link_keys(Section& section, nic::Config& config) {
+    section.read("vlan", config.vlan, Integer{0, net::kMaxVlanId});
+    section.read("link_gbps", config.link_rate, gigabits_per_second);
+    section.read("udp_port", config.udp_port, Integer{1, UINT16_MAX});
+    section.read("vendor_id", config.vendor_id, Integer{0, kMaxOui});
+    section.read("part_id", config.part_id, Integer{0, UINT32_MAX});
+}
+
+void read_daemon_sections(Section& section, Settings& settings) {
+    section.nested("runtime", settings.runtime, read_runtime);
+    section.nested("metrics", settings, read_metrics);
+    section.read("seed", settings.seed, Integer{0, UINT64_MAX});
 }
 
 }  // namespace ronic::config

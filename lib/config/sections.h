@@ -13,6 +13,10 @@ void read_stage_sections(Section& section, nic::Config& config);
 void read_faults(Section& section, fault::Config& config);
 void read_capture(Section& section, capture::Config& config);
 
-void read_runtime(Section& section, runtime::Config& config);
+// A NIC's plain keys about its link and its identity.
+void read_link_keys(Section& section, nic::Config& config);
+
+// What belongs to no NIC.
+void read_daemon_sections(Section& section, Settings& settings);
 
 }  // namespace ronic::config

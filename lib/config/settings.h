@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "config/node.h"
 #include "nic/config.h"
 #include "runtime/config.h"
 
@@ -43,6 +44,9 @@ struct NicSettings {
 struct Settings {
     std::vector<NicSettings> nics;
     runtime::Config runtime;
+    uint64_t seed = 1;            // Each NIC's is drawn from it.
+    std::string metrics_address;  // Where Prometheus may scrape, or empty.
+    Node given;                   // What all of this was read from.
 };
 
 }  // namespace ronic::config

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <thread>
 
-#include "control/cm/service.h"
 #include "control/endpoint.h"
 #include "control/session.h"
 
@@ -25,9 +24,9 @@ constexpr auto kAcceptPause = std::chrono::milliseconds(100);
 // A session has a thread because its commands may wait: for a neighbour, or for a large unmap.
 class Server::Worker {
 public:
-    Worker(Descriptor connection, const Services& services, CmService& cm, int ended_event)
+    Worker(Descriptor connection, const Services& services, int ended_event)
         : socket_(std::move(connection)),
-          thread_([this, &services, &cm, ended_event] { run(services, cm, ended_event); }) {}
+          thread_([this, &services, ended_event] { run(services, ended_event); }) {}
 
     ~Worker() {
         shutdown(socket_.fd(), SHUT_RDWR);
@@ -37,9 +36,9 @@ public:
     bool ended() const { return ended_; }
 
 private:
-    void run(const Services& services, CmService& cm, int ended_event) {
+    void run(const Services& services, int ended_event) {
         try {
-            Session(socket_, services, cm).run();
+            Session(socket_, services).run();
         } catch (const std::system_error& error) {
             if (error.code().value() != EIO) {
                 services.log(std::string("closed a connection: ") + error.what());
@@ -58,7 +57,6 @@ private:
 
 Server::Server(const std::string& socket_path, Services services)
     : services_(std::move(services)),
-      cm_(std::make_unique<CmService>(services_.nics)),
       endpoint_(std::make_unique<Endpoint>(socket_path, services_.nics)),
       worker_ended_(make_event_descriptor()) {}
 
@@ -89,7 +87,7 @@ void Server::accept_one() {
         Descriptor connection(
             checked(accept4(endpoint_->listener(), nullptr, nullptr, SOCK_CLOEXEC), "accept"));
         require(workers_.size() < kMaxConnections, EMFILE, "there are too many");
-        workers_.emplace_back(std::move(connection), services_, *cm_, worker_ended_.get());
+        workers_.emplace_back(std::move(connection), services_, worker_ended_.get());
     } catch (const std::system_error& error) {
         services_.log(std::string("refused a connection: ") + error.what());
         std::this_thread::sleep_for(kAcceptPause);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "control/shell_protocol.h"
 #include "memory/address_space.h"
 #include "nic/nic.h"
 
@@ -25,13 +26,16 @@ struct Process {
 // Throws std::system_error if the process's memory cannot be used.
 using OpenAddressSpace = std::function<std::unique_ptr<memory::AddressSpace>(Process process)>;
 
+class CmService;
+
 struct Services {
     std::vector<nic::Nic*> nics;
+    CmService& cm;
     OpenAddressSpace open_address_space;
+    RunShell run_shell;
     Log log;
 };
 
-class CmService;
 class Endpoint;
 
 class Server {
@@ -55,7 +59,6 @@ private:
     void accept_one();
 
     Services services_;
-    std::unique_ptr<CmService> cm_;
     std::unique_ptr<Endpoint> endpoint_;
     Descriptor worker_ended_;
     std::list<Worker> workers_;

@@ -5,10 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <system_error>
 
 #include "control/event_pipe.h"
-#include "control/shell.h"
 #include "nic/context.h"
 #include "nic/pipeline.h"
 
@@ -17,8 +17,11 @@ namespace ronic::control {
 using namespace hostif;
 
 struct Session::Device {
-    Device(nic::Nic& on, std::unique_ptr<memory::AddressSpace> memory, uint64_t doorbell_offset)
-        : nic(on), space(std::move(memory)), context(nic, *space, async_events, doorbell_offset) {
+    Device(nic::Nic& on, std::unique_ptr<memory::AddressSpace> memory, uint64_t doorbell_offset,
+           const transport::Owner& owner)
+        : nic(on),
+          space(std::move(memory)),
+          context(nic, *space, async_events, doorbell_offset, owner) {
         nic.pipeline().watch(wake.get());
     }
     ~Device() { nic.pipeline().unwatch(wake.get()); }
@@ -50,15 +53,32 @@ std::string cause_of(const std::system_error& error) {
     return text.substr(0, text.rfind(": " + error.code().message()));
 }
 
+Message refusal_for(const std::runtime_error& error) {
+    constexpr size_t kLongestCause = 4096;
+    const auto* system = dynamic_cast<const std::system_error*>(&error);
+    const std::string cause = system != nullptr ? cause_of(*system) : error.what();
+    return {static_cast<uint32_t>(system != nullptr ? system->code().value() : EINVAL),
+            cause.substr(0, kLongestCause)};
+}
+
+// A program chooses its own name, which will be printed on someone's terminal.
+transport::Owner owner_of(pid_t pid) {
+    std::string name;
+    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/comm"), name);
+    std::ranges::replace_if(
+        name, [](unsigned char letter) { return std::isprint(letter) == 0; }, '?');
+    return {name.empty() ? "?" : name, static_cast<uint32_t>(pid)};
+}
+
 }  // namespace
 
-Session::Session(const Socket& socket, const Services& services, CmService& cm)
-    : socket_(socket), services_(services), cm_(cm) {
+Session::Session(const Socket& socket, const Services& services)
+    : socket_(socket), services_(services) {
     ucred peer{};
     socklen_t size = sizeof peer;
     checked(getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
     pid_ = peer.pid;
-    same_user_ = peer.uid == geteuid();
+    uid_ = peer.uid;
     process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
 }
 
@@ -70,13 +90,7 @@ void Session::run() {
         if (!request) {
             return;
         }
-        const Message reply = answer(*request);
-        std::vector<int> descriptors;
-        descriptors.reserve(reply.descriptors.size());
-        for (const Descriptor& descriptor : reply.descriptors) {
-            descriptors.push_back(descriptor.get());
-        }
-        socket_.send(reply.code, reply.body, descriptors);
+        answer(*request);
     }
 }
 
@@ -86,26 +100,47 @@ bool Session::wait_for_request() const {
     return watched[1].revents == 0;
 }
 
-Message Session::answer(Message& request) {
+void Session::answer(Message& request) {
+    Message reply;
     try {
-        return dispatch(request);
-    } catch (const std::system_error& error) {
-        return {static_cast<uint32_t>(error.code().value()), cause_of(error)};
+        if (static_cast<Command>(request.code) == Command::kShell) {
+            send_shell_reply(socket_, run_shell(request));
+            return;
+        }
+        reply = dispatch(request);
+    } catch (const std::runtime_error& error) {
+        reply = refusal_for(error);
     } catch (const std::bad_alloc&) {
-        return {ENOMEM, "the daemon is out of memory"};
+        reply = {ENOMEM, "the daemon is out of memory"};
     }
+    std::vector<int> descriptors;
+    descriptors.reserve(reply.descriptors.size());
+    for (const Descriptor& descriptor : reply.descriptors) {
+        descriptors.push_back(descriptor.get());
+    }
+    socket_.send(reply.code, reply.body, descriptors);
+}
+
+ShellReply Session::run_shell(const Message& request) const {
+    const Asker asker{.is_owner = uid_ == geteuid() || uid_ == 0,
+                      .pause = [this](Nanos duration) { return pause(duration); }};
+    return services_.run_shell(decode_shell_request(request), asker);
+}
+
+// A daemon that is stopping shuts the socket down.
+Nanos Session::pause(Nanos duration) const {
+    const Instant start = std::chrono::steady_clock::now();
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(duration);
+    const timespec timeout{seconds.count(), (duration - seconds).count()};
+    pollfd closed{socket_.fd(), POLLRDHUP};
+    require(ppoll(&closed, 1, &timeout, nullptr) <= 0, ECANCELED, "the command was abandoned");
+    return std::chrono::steady_clock::now() - start;
 }
 
 Message Session::dispatch(Message& request) {
     const auto command = static_cast<Command>(request.code);
-    if (command == Command::kShell) {
-        require(!request.body.empty(), EPROTO, "a shell request names no format");
-        const std::string_view line = std::string_view(request.body).substr(1);
-        return {.body =
-                    run_command(services_.nics, cm_, line, static_cast<Format>(request.body[0]))};
-    }
     if (command >= Command::kFirstCmCommand) {
-        return (cm_channel_ ? *cm_channel_ : cm_channel_.emplace(cm_)).execute(request);
+        return (cm_channel_ ? *cm_channel_ : cm_channel_.emplace(services_.cm)).execute(request);
     }
     if (command == Command::kOpenContext) {
         return open_context(request);
@@ -136,11 +171,11 @@ Message Session::open_context(Message& request) {
     request.descriptors.resize(2);
     // Another user's process is reached only through the descriptor that it sent, which cannot
     // follow it into a setuid program as a pid would.
-    Process process{same_user_ ? pid_ : 0, std::move(request.descriptors[0]),
+    Process process{uid_ == geteuid() ? pid_ : 0, std::move(request.descriptors[0]),
                     std::move(request.descriptors[1])};
     nic::Nic& nic = *services_.nics[wanted.device];
     device_ = std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
-                                       wanted.doorbell_offset);
+                                       wanted.doorbell_offset, owner_of(pid_));
 
     const OpenContext::Reply opened{static_cast<uint8_t>(nic.config().direct_memory)};
     Message reply{.body = encode(opened)};

@@ -12,7 +12,7 @@ namespace ronic::control {
 
 class Session {
 public:
-    Session(const hostif::Socket& socket, const Services& services, CmService& cm);
+    Session(const hostif::Socket& socket, const Services& services);
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
     ~Session();
@@ -24,17 +24,18 @@ private:
     struct Device;
 
     bool wait_for_request() const;
-    hostif::Message answer(hostif::Message& request);
+    void answer(hostif::Message& request);
+    ShellReply run_shell(const hostif::Message& request) const;
+    Nanos pause(Nanos duration) const;
     hostif::Message dispatch(hostif::Message& request);
     hostif::Message open_context(hostif::Message& request);
     hostif::Message create_channel();
 
     const hostif::Socket& socket_;
     const Services& services_;
-    CmService& cm_;
     std::optional<CmChannel> cm_channel_;
     pid_t pid_ = 0;
-    bool same_user_ = false;
+    uid_t uid_ = 0;
     Descriptor process_;  // A pidfd, since a child may keep the socket open after the program ends.
     std::unique_ptr<Device> device_;
 };

@@ -22,6 +22,12 @@ public:
 
     size_t capacity() const { return mask_ + 1; }
 
+    // Any thread may ask, and gets a figure that was about right a moment ago.
+    size_t depth() const {
+        const size_t head = head_.load(std::memory_order_acquire);
+        return std::min(tail_.load(std::memory_order_acquire) - head, capacity());
+    }
+
     // The producer's side. What is pushed stays unseen until publish().
     size_t room() const { return capacity() - (written_ - head_.load(std::memory_order_acquire)); }
 

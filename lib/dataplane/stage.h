@@ -14,6 +14,15 @@ public:
     virtual void wake() = 0;
 };
 
+// What polling a stage has cost. A poll is busy if it did work. Cycles are the timestamp counter's.
+struct StageLoad {
+    uint64_t polls = 0;
+    uint64_t busy_polls = 0;
+    uint64_t busy_cycles = 0;
+    uint64_t idle_cycles = 0;
+    Nanos busy_time{};
+};
+
 class Stage {
 public:
     Stage() = default;
@@ -42,8 +51,13 @@ public:
         }
     }
 
+    // While there is one, a real-time executor adds to it. Both are for the stage's own thread.
+    void set_load(StageLoad* load) { load_ = load; }
+    StageLoad* load() const { return load_; }
+
 private:
     Waker* waker_ = nullptr;
+    StageLoad* load_ = nullptr;
 };
 
 // How the control path reaches state that belongs to a stage.

@@ -55,6 +55,7 @@ class KeyTable {
 public:
     void insert(const KeyEntry& entry) { entries_[key_slot(entry.key)] = entry; }
     void erase(uint32_t key);
+    const KeyEntry* in_slot_of(uint32_t key) const { return entries_.find(key_slot(key)); }
     bool has_windows(uint32_t key) { return entries_[key_slot(key)].windows != 0; }
 
     // These return why they refuse, or null.

@@ -2,23 +2,27 @@
 #include "nic/context.h"
 
 #include "nic/pipeline.h"
+#include "nic/roster.h"
 
 namespace ronic::nic {
 
 using namespace hostif;
 
 Context::Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& async_events,
-                 uint64_t doorbell_offset)
+                 uint64_t doorbell_offset, const transport::Owner& owner)
     : nic_(nic),
       space_(space),
       async_events_(async_events),
+      owner_(std::make_shared<transport::Owner>(owner)),
       lease_(nic.inventory(), Resource::kContext),
       doorbell_(space.map(doorbell_offset, round_up<uint64_t>(sizeof(DoorbellPage), kPageSize))) {
     nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.add_page(page()); });
     nic_.pipeline().link().add_listener(async_events_);
+    nic_.roster().add(*this);
 }
 
 Context::~Context() {
+    nic_.roster().remove(*this);
     nic_.pipeline().link().remove_listener(async_events_);
     nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.remove_page(page()); });
 }

@@ -13,7 +13,7 @@ class Context {
 public:
     // `space` and `async_events` must outlive it.
     Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& async_events,
-            uint64_t doorbell_offset);
+            uint64_t doorbell_offset, const transport::Owner& owner = {});
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
@@ -54,6 +54,12 @@ public:
 
     Qp& qp(hostif::Handle handle) const { return qps_.at(handle)->qp(); }
 
+    // Any thread may use these while the context is on its NIC's roster.
+    const transport::Owner& owner() const { return *owner_; }
+    const HandleTable<Mr>& mrs() const { return mrs_; }
+    const HandleTable<Cq>& cqs() const { return cqs_; }
+    const HandleTable<QpHandle>& qps() const { return qps_; }
+
 private:
     struct Arena {
         memory::Mapping memory;
@@ -74,6 +80,7 @@ private:
     Nic& nic_;
     memory::AddressSpace& space_;
     transport::EventQueue& async_events_;
+    std::shared_ptr<const transport::Owner> owner_;
     Inventory::Lease lease_;
     memory::Mapping doorbell_;
 

@@ -102,7 +102,8 @@ CreateQp::Reply Context::execute(const CreateQp& request) {
                              .signal_all = request.signal_all != 0,
                              .send_ring = send_ring(request.send_ring, request.capacity),
                              .send_cq = &needs.send_cq->queue(),
-                             .events = {&async_events_, request.cookie}};
+                             .events = {&async_events_, request.cookie},
+                             .owner = owner_};
     if (type != IBV_QPT_XRC_SEND) {
         add_receive_side(request, needs, parts);
     }
@@ -131,7 +132,8 @@ CreateQp::Reply Context::create_xrc_target(const CreateQp& request) {
     const transport::QpParts parts{.type = IBV_QPT_XRC_RECV,
                                    .xrc_domain = xrcd->shared->domain(),
                                    .receive_sges = kMaxSges,
-                                   .events = {&async_events_, request.cookie}};
+                                   .events = {&async_events_, request.cookie},
+                                   .owner = owner_};
     const auto created =
         std::make_shared<Qp>(nic_, nullptr, Qp::Dependencies{.xrcd = xrcd->shared}, parts);
     const Handle handle = qps_.add(std::make_shared<QpHandle>(created, xrcd, true));

@@ -16,6 +16,8 @@ public:
           channel_(std::move(channel)),
           queue_(ring, {channel_.get(), cookie}, {&async_events, cookie}) {}
 
+    uint32_t number() const { return lease_.slot(); }
+
     // It belongs to the transport's thread.
     transport::CompletionQueue& queue() { return queue_; }
 

@@ -3,14 +3,17 @@
 
 #include <cerrno>
 #include <memory>
+#include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include "base/check.h"
 #include "hostif/commands.h"
 
 namespace ronic::nic {
 
-// An object that needs another holds a pointer to it, which makes that one busy.
+// An object that needs another holds a pointer to it, which makes that one busy. One thread
+// changes the table; others may only inspect() it.
 template <typename T>
 class HandleTable {
 public:
@@ -20,12 +23,13 @@ public:
         while (next_ == 0 || objects_.contains(next_)) {
             ++next_;
         }
-        objects_.emplace(next_, std::move(object));
+        add(next_, std::move(object));
         return next_++;
     }
 
     // For objects that have numbers of their own.
     void add(hostif::Handle handle, std::shared_ptr<T> object) {
+        const std::scoped_lock lock(changing_);
         objects_.emplace(handle, std::move(object));
     }
 
@@ -38,15 +42,30 @@ public:
     // Throws EBUSY if another object needs it.
     std::shared_ptr<T> take(hostif::Handle handle) {
         require(at(handle).use_count() == 1, EBUSY, "the object is still in use");
+        const std::scoped_lock lock(changing_);
         return std::move(objects_.extract(handle).mapped());
     }
 
     // Forgets the handle; the object lives on for those that need it.
     void drop(hostif::Handle handle) {
+        const std::scoped_lock lock(changing_);
         require(objects_.erase(handle) != 0, EINVAL, "no object has that handle");
     }
 
+    // No object comes or goes while `look` has them all.
+    template <typename Look>
+    void inspect(const Look& look) const {
+        const std::scoped_lock lock(changing_);
+        std::vector<T*> all;
+        all.reserve(objects_.size());
+        for (const auto& [handle, object] : objects_) {
+            all.push_back(object.get());
+        }
+        look(all);
+    }
+
 private:
+    mutable std::mutex changing_;
     std::unordered_map<hostif::Handle, std::shared_ptr<T>> objects_;
     hostif::Handle next_ = 1;
 };

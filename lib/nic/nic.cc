@@ -6,6 +6,7 @@
 #include "nic/inventory.h"
 #include "nic/own_resolver.h"
 #include "nic/pipeline.h"
+#include "nic/roster.h"
 
 namespace ronic::nic {
 namespace {
@@ -47,7 +48,8 @@ Nic::Nic(Config config, Surroundings surroundings)
       surroundings_(std::move(surroundings)),
       gids_(gid_table(config_)),
       pipeline_(std::make_unique<Pipeline>(config_, gids_, surroundings_)),
-      inventory_(std::make_unique<Inventory>(seed_of(config_))) {
+      inventory_(std::make_unique<Inventory>(seed_of(config_))),
+      roster_(std::make_unique<Roster>()) {
     if (!surroundings_.resolver) {
         own_resolver_ = std::make_shared<OwnResolver>(*this, surroundings_.executor);
         surroundings_.resolver = own_resolver_;
@@ -106,6 +108,12 @@ capture::Config Nic::capture() const {
 
 void Nic::set_link(bool up) {
     pipeline_->link().set_link(up);
+}
+
+CounterValues Nic::gauges() const {
+    CounterValues values;
+    inventory_->add_gauges_to(values);
+    return values;
 }
 
 std::optional<wire::IpAddress> Nic::source_for(const wire::IpAddress& destination) const {

@@ -17,6 +17,7 @@ namespace ronic::nic {
 class Pipeline;
 class Inventory;
 class OwnResolver;
+class Roster;
 
 // What a NIC runs on. All of it must outlive the NIC.
 struct Surroundings {
@@ -31,6 +32,12 @@ struct Surroundings {
 // In the order in which one lcore polls them best.
 enum class StageRole : uint8_t { kDoorbell, kScheduler, kRx, kAgents, kCache, kTransport, kTx };
 inline constexpr size_t kStageCount = 7;
+
+template <typename T>
+using PerStage = std::array<T, kStageCount>;
+
+inline constexpr PerStage<std::string_view> kStageNames = {"doorbell", "scheduler", "rx", "agents",
+                                                           "cache",    "transport", "tx"};
 
 // The executor must be running the stages while any Context exists, and have stopped before the
 // NIC is destroyed.
@@ -50,6 +57,8 @@ public:
 
     // Any thread may ask.
     CounterValues counters() const;
+    // Those among the counters that also fall: how many of each object are in use.
+    CounterValues gauges() const;
     bool link_up() const;
     const std::vector<wire::IpAddress>& gids() const { return gids_; }
 
@@ -75,6 +84,7 @@ public:
     // For Context.
     Pipeline& pipeline() const { return *pipeline_; }
     Inventory& inventory() const { return *inventory_; }
+    Roster& roster() const { return *roster_; }
 
 private:
     Config config_;
@@ -82,6 +92,7 @@ private:
     std::vector<wire::IpAddress> gids_;
     std::unique_ptr<Pipeline> pipeline_;
     std::unique_ptr<Inventory> inventory_;
+    std::unique_ptr<Roster> roster_;
     std::shared_ptr<OwnResolver> own_resolver_;
 };
 

@@ -70,6 +70,25 @@ void Pipeline::add_counters_to(CounterValues& values) const {
     link_state_.counters().add_to(values);
 }
 
+PerStage<size_t> Pipeline::waiting() const {
+    const auto sum = [](const auto&... channel) { return (channel.depth() + ...); };
+    return {0,
+            sum(channels_.doorbells, channels_.reports, channels_.wakes, channels_.credits),
+            sum(channels_.loopback),
+            sum(channels_.to_agents),
+            sum(channels_.grants, channels_.incoming),
+            sum(channels_.cached_grants, channels_.cached_incoming),
+            sum(channels_.outgoing, channels_.from_agents)};
+}
+
+void Pipeline::time_stages(PerStage<dataplane::StageLoad>* loads) {
+    for (size_t index = 0; index < kStageCount; ++index) {
+        dataplane::Stage& stage = *stages()[index];
+        dataplane::StageLoad* load = loads != nullptr ? &(*loads)[index] : nullptr;
+        executor_.run_on(stage, [&](Instant /*now*/) { stage.set_load(load); });
+    }
+}
+
 void Pipeline::at_doorbell(const std::function<void(DoorbellStage&)>& change) {
     executor_.run_on(doorbell_, [&](Instant /*now*/) { change(doorbell_); });
 }

@@ -23,6 +23,11 @@ public:
     std::array<dataplane::Stage*, kStageCount> stages();
     void add_counters_to(CounterValues& values) const;
 
+    // How many items are in each stage's input channels. Any thread may ask.
+    PerStage<size_t> waiting() const;
+    // Has the executor add to `loads` until this is called again, which may be with null.
+    void time_stages(PerStage<dataplane::StageLoad>* loads);
+
     // Each runs `change` on the stage's own thread, and waits for it.
     void at_doorbell(const std::function<void(DoorbellStage&)>& change);
     void at_scheduler(const std::function<void(SchedulerStage&)>& change);

@@ -125,11 +125,4 @@ hostif::QpAttributes Qp::query() const {
     return attributes;
 }
 
-transport::QpCounters Qp::counters() const {
-    transport::QpCounters counters;
-    nic_.pipeline().at_transport(
-        [&](transport::Engine& /*engine*/) { counters = context_->counters; });
-    return counters;
-}
-
 }  // namespace ronic::nic

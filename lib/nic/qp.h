@@ -30,7 +30,8 @@ public:
 
     void modify(const hostif::ModifyQp& change);
     hostif::QpAttributes query() const;
-    transport::QpCounters counters() const;
+    // It belongs to the transport's thread.
+    transport::QueuePair& context() const { return *context_; }
 
     void join(const wire::IpAddress& group);
     void leave(const wire::IpAddress& group);
@@ -58,7 +59,7 @@ private:
     std::set<wire::IpAddress> groups_;
     std::unique_ptr<EmptyRing> empty_ring_;
     hostif::WorkRing send_ring_;
-    std::unique_ptr<transport::QueuePair> context_;  // It belongs to the transport's thread.
+    std::unique_ptr<transport::QueuePair> context_;
 };
 
 // One context's hold on a QP. Events go to the context that created it, for as long as it holds on.

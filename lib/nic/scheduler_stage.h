@@ -22,6 +22,7 @@ public:
     void set_path(sched::QpRef qp, uint8_t priority, uint32_t mtu) {
         arbiter_.set_path(flow(qp), priority, mtu);
     }
+    void reconfigure(const sched::Config& config) { arbiter_.reconfigure(config, flows_); }
 
 private:
     sched::Flow& flow(sched::QpRef qp) { return flows_[hostif::qp_slot(qp.number)]; }

@@ -1,5 +1,6 @@
 #include "runtime/lcore.h"
 
+#include <rte_cycles.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -15,6 +16,22 @@ constexpr Nanos kShortestSleep = std::chrono::microseconds(10);
 
 Instant clock_now() {
     return std::chrono::steady_clock::now();
+}
+
+[[gnu::noinline]] bool timed_poll(dataplane::Stage& stage, Instant now) {
+    const uint64_t start = rte_get_tsc_cycles();
+    const bool worked = stage.poll(now);
+    const uint64_t cycles = rte_get_tsc_cycles() - start;
+    dataplane::StageLoad& load = *stage.load();
+    ++load.polls;
+    if (worked) {
+        ++load.busy_polls;
+        load.busy_cycles += cycles;
+        load.busy_time = Nanos(load.busy_cycles * std::nano::den / rte_get_tsc_hz());
+    } else {
+        load.idle_cycles += cycles;
+    }
+    return worked;
 }
 
 }  // namespace
@@ -46,7 +63,7 @@ bool Lcore::poll_once(Instant now) {
         worked = true;
     }
     for (dataplane::Stage* stage : stages_) {
-        worked |= stage->poll(now);
+        worked |= stage->load() == nullptr ? stage->poll(now) : timed_poll(*stage, now);
     }
     return worked;
 }

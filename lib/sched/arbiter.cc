@@ -1,13 +1,27 @@
 #include "sched/arbiter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ronic::sched {
 
 Arbiter::Arbiter(const Config& config)
     : policy_(make_policy(config)),
+      credit_limit_(config.credits),
       credits_(config.credits),
       quantum_bytes_(config.quantum_bytes) {}
+
+void Arbiter::reconfigure(const Config& config, SlotTable<Flow>& flows) {
+    const std::unique_ptr<Policy> old = std::exchange(policy_, make_policy(config));
+    flows.for_each([&](Flow& flow) {
+        if (flow.state == Flow::State::kReady) {
+            old->remove(flow);
+            policy_->add(flow);
+        }
+    });
+    credits_ += int64_t{config.credits} - std::exchange(credit_limit_, config.credits);
+    quantum_bytes_ = config.quantum_bytes;
+}
 
 void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
     if (flow.state == Flow::State::kReady) {
@@ -94,7 +108,7 @@ std::optional<Grant> Arbiter::next_grant(Instant now) {
     while (Timer* due = paced_.pop_due(now)) {
         offer(static_cast<Flow&>(*due), now);
     }
-    Flow* flow = credits_ == 0 ? nullptr : policy_->pick(now);
+    Flow* flow = credits_ <= 0 ? nullptr : policy_->pick(now);
     if (flow == nullptr) {
         return std::nullopt;
     }

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "base/slot_table.h"
 #include "sched/policy.h"
 
 namespace ronic::sched {
@@ -13,6 +14,10 @@ namespace ronic::sched {
 class Arbiter {
 public:
     explicit Arbiter(const Config& config);
+
+    // Takes new settings, and the flows that are ready over to the new policy. Credits that are
+    // out count against a lower limit as they come back.
+    void reconfigure(const Config& config, SlotTable<Flow>& flows);
 
     // Makes `flow` a new, idle one. Call it also before a flow is abandoned.
     void restart(Flow& flow, QpRef qp, uint32_t producer);
@@ -29,7 +34,7 @@ public:
     std::optional<Grant> next_grant(Instant now);
 
     Instant next_deadline() const { return paced_.next_deadline(); }
-    uint32_t credits() const { return credits_; }
+    int64_t credits() const { return credits_; }
 
 private:
     void add_work(Flow& flow, const Backlog& work, Instant now);
@@ -37,7 +42,8 @@ private:
 
     std::unique_ptr<Policy> policy_;
     TimerWheel paced_;
-    uint32_t credits_;
+    uint32_t credit_limit_;
+    int64_t credits_;
     uint32_t quantum_bytes_;
 };
 

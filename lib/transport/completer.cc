@@ -16,7 +16,7 @@ constexpr uint8_t kRetryForEver = 7;
 void Completer::on_response(const wire::Frame& frame) {
     const wire::Psn psn = wire::unwrap(frame.psn(), state_.unacked_psn);
     if (psn < state_.unacked_psn || psn >= state_.sent_psn) {
-        core_.counters.drop_stale_response.add();
+        tally(qp_, core_.counters.drop_stale_response);
         return;
     }
     const wire::Psn unacked_before = state_.unacked_psn;
@@ -50,7 +50,7 @@ void Completer::on_acknowledge(wire::Aeth aeth, wire::Psn psn) {
             }
             break;
         case wire::AckKind::kReserved:
-            core_.counters.drop_stale_response.add();
+            tally(qp_, core_.counters.drop_stale_response);
             break;
     }
 }
@@ -61,10 +61,12 @@ void Completer::on_nak(wire::NakCode code) {
             on_gap(core_.counters.packet_seq_err);
             return;
         case wire::NakCode::kInvalidRequest:
+            tally(qp_, core_.counters.req_remote_invalid_request);
             fail(IBV_WC_REM_INV_REQ_ERR, "the peer found the request invalid");
             return;
         case wire::NakCode::kRemoteAccess:
-            fail(IBV_WC_REM_ACCESS_ERR, "the peer refused the key, the range or the access");
+            tally(qp_, core_.counters.req_remote_access_errors);
+            fail(IBV_WC_REM_ACCESS_ERR, refused_access());
             return;
         case wire::NakCode::kRemoteOperation:
             fail(IBV_WC_REM_OP_ERR, "the peer could not carry the request out");
@@ -73,14 +75,21 @@ void Completer::on_nak(wire::NakCode code) {
     fail(IBV_WC_BAD_RESP_ERR, "the peer sent a reserved NAK code");
 }
 
+std::string Completer::refused_access() const {
+    hostif::SendWork work;
+    work.load(queue_.ring(), queue_.oldest());
+    return fmt::format("the peer refused access to {:#x} with rkey {:#x}",
+                       work.wqe().remote_address, work.wqe().rkey);
+}
+
 void Completer::on_rnr_nak(uint8_t timer) {
     if (state_.in_rnr_wait()) {
         return;
     }
-    core_.counters.rnr_nak_retry_err.add();
-    ++qp_.counters.rnr_naks_received;
+    tally(qp_, core_.counters.rnr_nak_retry_err);
     const uint8_t limit = qp_.attributes.rnr_retry;
     if (limit != kRetryForEver && state_.rnr_retries++ >= limit) {
+        tally(qp_, core_.counters.req_rnr_retries_exceeded);
         fail(IBV_WC_RNR_RETRY_EXC_ERR,
              fmt::format("the peer had no receive posted, with rnr_retry {}", limit));
         return;
@@ -129,7 +138,7 @@ void Completer::place(wire::ConstBytes data, uint32_t offset, bool last) {
         fail(IBV_WC_LOC_QP_OP_ERR, kRewritten);
     } else if (const Denied denied =
                    SgeList(core_, qp_.domain, work.sges()).scatter(offset, data, last)) {
-        fail(IBV_WC_LOC_PROT_ERR, denied.describe());
+        fail(IBV_WC_LOC_PROT_ERR, denied.describe(core_.keys));
     } else if (last && !core_.dma.flush()) {
         on_lost_write();
     } else {
@@ -199,7 +208,7 @@ void Completer::retire_finished() {
 }
 
 void Completer::fail(ibv_wc_status status, std::string_view cause) {
-    log_send_failure(core_, qp_, oldest(), cause);
+    log_send_failure(core_, qp_, oldest(), status, cause);
     complete_send(core_, qp_, status);
     enter_error(core_, qp_);
 }
@@ -216,7 +225,7 @@ void Completer::after_sending() {
 
 void Completer::on_gap(Counter& counter) {
     if (!state_.recovering && !state_.in_rnr_wait()) {
-        counter.add();
+        tally(qp_, counter);
         state_.recovering = true;
         retry();
     }
@@ -224,6 +233,7 @@ void Completer::on_gap(Counter& counter) {
 
 void Completer::retry() {
     if (state_.retries++ >= qp_.attributes.retry_count) {
+        tally(qp_, core_.counters.req_transport_retries_exceeded);
         fail(IBV_WC_RETRY_EXC_ERR,
              fmt::format("no answer to PSN {:#x}, with timeout {} and retry_cnt {}",
                          wire::on_wire(state_.unacked_psn), qp_.attributes.timeout,
@@ -271,7 +281,7 @@ void Completer::on_timer() {
         state_.blocked = false;
         core_.need_wakes.push_back(qp_);
     } else if (state_.timeout_at <= core_.now) {
-        core_.counters.local_ack_timeout_err.add();
+        tally(qp_, core_.counters.local_ack_timeout_err);
         state_.recovering = false;
         retry();
     }

@@ -29,6 +29,7 @@ private:
 
     void on_acknowledge(wire::Aeth aeth, wire::Psn psn);
     void on_nak(wire::NakCode code);
+    std::string refused_access() const;
     void on_rnr_nak(uint8_t timer);
     void on_fetched(const wire::Frame& frame, wire::Psn psn);
     void place(wire::ConstBytes data, uint32_t offset, bool last);

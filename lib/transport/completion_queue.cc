@@ -36,6 +36,13 @@ void CompletionQueue::move_to(const hostif::CqRing& ring) {
     room_until_ = consumer + ring.depth();
 }
 
+CompletionQueue::Status CompletionQueue::status() const {
+    return {.depth = ring_.depth(),
+            .unpolled = producer_ - ring_.header().consumer.load(),
+            .armed = ring_.header().notify.load() != hostif::kNotifyNone,
+            .overrun = overrun_};
+}
+
 void CompletionQueue::notify(bool solicited) {
     // Pairs with the fence in CqReader::request_notification.
     std::atomic_thread_fence(std::memory_order_seq_cst);

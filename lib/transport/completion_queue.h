@@ -33,6 +33,15 @@ public:
     // Carries on in a ring of another depth. Throws EINVAL if the unpolled entries do not fit.
     void move_to(const hostif::CqRing& ring);
 
+    struct Status {
+        uint32_t depth = 0;
+        uint32_t unpolled = 0;
+        bool armed = false;
+        bool overrun = false;
+    };
+
+    Status status() const;
+
     hostif::EventsRead retire_events() { return {channel_.retire(), async_.retire()}; }
 
 private:

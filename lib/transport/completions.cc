@@ -21,12 +21,12 @@ void deliver(Core& core, QueuePair& qp, CompletionQueue& cq, hostif::Completion&
     }
 }
 
-void count_failure(uint8_t status, Counter& errors, Counter& flushes) {
+void count_failure(QueuePair& qp, uint8_t status, Counter& errors, Counter& flushes) {
     if (status != IBV_WC_SUCCESS) {
-        errors.add();
+        tally(qp, errors);
     }
     if (status == IBV_WC_WR_FLUSH_ERR) {
-        flushes.add();
+        tally(qp, flushes);
     }
 }
 
@@ -44,7 +44,7 @@ void complete_send(Core& core, QueuePair& qp, ibv_wc_status status) {
         .byte_length = record.length,
         .status = static_cast<uint8_t>(status),
         .opcode = static_cast<uint8_t>(verb_of(record.opcode).completion)};
-    count_failure(completion.status, core.counters.req_cqe_error,
+    count_failure(qp, completion.status, core.counters.req_cqe_error,
                   core.counters.req_cqe_flush_error);
     deliver(core, qp, *qp.send_cq, completion, false);
 }
@@ -52,7 +52,10 @@ void complete_send(Core& core, QueuePair& qp, ibv_wc_status status) {
 void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, bool solicited) {
     qp.receive.held = false;
     completion.wr_id = qp.receive.wr_id;
-    count_failure(completion.status, core.counters.resp_cqe_error,
+    if (completion.status == IBV_WC_LOC_LEN_ERR) {
+        tally(qp, core.counters.resp_local_length_error);
+    }
+    count_failure(qp, completion.status, core.counters.resp_cqe_error,
                   core.counters.resp_cqe_flush_error);
     if (qp.type != IBV_QPT_XRC_RECV) {
         deliver(core, qp, *qp.receive_cq, completion, solicited);
@@ -105,20 +108,27 @@ void flush_queues(Core& core, QueuePair& qp) {
     }
 }
 
-void log_failure(Core& core, const QueuePair& qp, std::string_view cause) {
-    if (qp.type == IBV_QPT_UD) {
-        core.log(fmt::format("QP {:#x} failed: {}", qp.ref.number, cause));
-        return;
+void log_failure(Core& core, QueuePair& qp, std::string_view cause) {
+    std::string who = fmt::format("QP {:#x} of {}", qp.ref.number, qp.owner->name);
+    if (qp.owner->pid != 0) {
+        who += fmt::format(" (pid {})", qp.owner->pid);
     }
-    core.log(fmt::format("QP {:#x} to {} QP {:#x} failed: {}", qp.ref.number,
-                         qp.connection.peer.to_string(), qp.attributes.destination_qp, cause));
+    if (qp.type != IBV_QPT_UD) {
+        who += fmt::format(" to {} QP {:#x}", qp.connection.peer.to_string(),
+                           qp.attributes.destination_qp);
+    }
+    core.log(fmt::format("{} failed: {}", who, cause));
+    if (qp.failure.empty()) {
+        qp.failure = cause;
+    }
 }
 
-void log_send_failure(Core& core, const QueuePair& qp, const SendQueue::Record& record,
-                      std::string_view cause) {
-    log_failure(core, qp,
-                fmt::format("{} of {} bytes, wr_id {:#x}: {}", verb_of(record.opcode).name,
-                            record.length, record.wr_id, cause));
+void log_send_failure(Core& core, QueuePair& qp, const SendQueue::Record& record,
+                      ibv_wc_status status, std::string_view cause) {
+    log_failure(
+        core, qp,
+        fmt::format("{} of {} bytes, wr_id {:#x}, status {}: {}", verb_of(record.opcode).name,
+                    record.length, record.wr_id, static_cast<int>(status), cause));
 }
 
 void fail_with_event(Core& core, QueuePair& qp, std::string_view cause) {

@@ -23,9 +23,9 @@ void note_if_drained(QueuePair& qp);
 void flush_queues(Core& core, QueuePair& qp);
 
 // Tells a person why the QP is failing.
-void log_failure(Core& core, const QueuePair& qp, std::string_view cause);
-void log_send_failure(Core& core, const QueuePair& qp, const SendQueue::Record& record,
-                      std::string_view cause);
+void log_failure(Core& core, QueuePair& qp, std::string_view cause);
+void log_send_failure(Core& core, QueuePair& qp, const SendQueue::Record& record,
+                      ibv_wc_status status, std::string_view cause);
 
 // For a failure that no work request can report.
 void fail_with_event(Core& core, QueuePair& qp, std::string_view cause);

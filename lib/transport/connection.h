@@ -75,6 +75,7 @@ struct ResponseState {
     uint32_t xrc_srq = 0;
 
     std::optional<OwedAck> owed_ack;
+    Instant next_cnp_at{};
 
     // A ring of max_dest_rd_atomic entries. Those from next_reply on may be pending.
     std::vector<Reply> replies;

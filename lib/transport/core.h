@@ -30,4 +30,10 @@ struct Core {
     List<QueuePair, LostCompletion> lost_completions;
 };
 
+// For the NIC and for the QP. `counter` is one of Core::counters.
+inline void tally(QueuePair& qp, Counter& counter, uint64_t amount = 1) {
+    counter.add(amount);
+    qp.counters.by_index[counter.index()] += amount;
+}
+
 }  // namespace ronic::transport

@@ -1,6 +1,8 @@
 // The transport's counters. Where mlx5 has one with the same meaning, its name is used.
 #pragma once
 
+#include <array>
+
 #include "base/counters.h"
 
 namespace ronic::transport {
@@ -14,6 +16,7 @@ struct Counters : CounterGroup {
     Counter rx_read_requests{*this, "rx_read_requests"};
     Counter rx_atomic_requests{*this, "rx_atomic_requests"};
     Counter resp_remote_access_errors{*this, "resp_remote_access_errors"};
+    Counter resp_local_length_error{*this, "resp_local_length_error"};
     Counter resp_cqe_error{*this, "resp_cqe_error"};
     Counter resp_cqe_flush_error{*this, "resp_cqe_flush_error"};
 
@@ -24,6 +27,15 @@ struct Counters : CounterGroup {
     Counter rnr_nak_retry_err{*this, "rnr_nak_retry_err"};
     Counter req_cqe_error{*this, "req_cqe_error"};
     Counter req_cqe_flush_error{*this, "req_cqe_flush_error"};
+    Counter req_remote_access_errors{*this, "req_remote_access_errors"};
+    Counter req_remote_invalid_request{*this, "req_remote_invalid_request"};
+    Counter req_transport_retries_exceeded{*this, "req_transport_retries_exceeded"};
+    Counter req_rnr_retries_exceeded{*this, "req_rnr_retries_exceeded"};
+    Counter retransmitted_packets{*this, "retransmitted_packets"};
+
+    // As congestion's notification point, and as its reaction point.
+    Counter np_ecn_marked_roce_packets{*this, "np_ecn_marked_roce_packets"};
+    Counter np_cnp_sent{*this, "np_cnp_sent"};
     Counter rp_cnp_handled{*this, "rp_cnp_handled"};
     Counter rp_cnp_ignored{*this, "rp_cnp_ignored"};
 
@@ -36,6 +48,15 @@ struct Counters : CounterGroup {
     Counter drop_no_group{*this, "drop_no_group"};
     Counter drop_unreliable{*this, "drop_unreliable"};
     Counter drop_stale_response{*this, "drop_stale_response"};
+};
+
+// One QP's share of its NIC's counters.
+struct QpCounters {
+    uint64_t tx_packets = 0;
+    uint64_t tx_bytes = 0;
+    uint64_t rx_packets = 0;
+    uint64_t rx_bytes = 0;
+    std::array<uint64_t, (sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter)> by_index{};
 };
 
 }  // namespace ronic::transport

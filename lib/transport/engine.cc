@@ -19,6 +19,20 @@ Engine::Engine(const Config& config, Log log, dataplane::PacketPool& pool,
                dataplane::Channel<Outgoing>& to_tx, uint32_t credits)
     : core_{config, std::move(log), Outbox(pool, to_tx, credits)} {}
 
+void Engine::reconfigure(const Config& config) {
+    core_.config = config;
+    qps_.for_each([&](QueuePair* qp) {
+        if (qp == nullptr || !qp->can_receive() || qp->type == IBV_QPT_UD) {
+            return;
+        }
+        qp->connection.controller = cc::make_controller(config.congestion);
+        // Its window may have opened.
+        if (std::exchange(qp->connection.request.blocked, false)) {
+            core_.need_wakes.push_back(*qp);
+        }
+    });
+}
+
 void Engine::remove(QueuePair& qp) {
     park(qp);
     qps_[hostif::qp_slot(qp.ref.number)] = nullptr;
@@ -56,9 +70,16 @@ void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
         writer_ = &qp;
         writer_is_completer_ = response;
     }
+    ++qp.counters.rx_packets;
+    qp.counters.rx_bytes += frame.size();
     if (Counter* refusal = reason_to_drop(qp, frame)) {
-        refusal->add();
-    } else if (response) {
+        tally(qp, *refusal);
+        return;
+    }
+    if (frame.congestion_experienced() && !frame.payload().empty()) [[unlikely]] {
+        Replier(core_, qp).notify_of_congestion();
+    }
+    if (response) {
         Completer(core_, qp).on_response(frame);
     } else if (frame.info().has(wire::kCongestionNotice)) {
         on_cnp(qp);
@@ -113,10 +134,10 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
 
 void Engine::on_cnp(QueuePair& qp) {
     if (qp.connection.controller) {
-        core_.counters.rp_cnp_handled.add();
+        tally(qp, core_.counters.rp_cnp_handled);
         qp.connection.controller->on_cnp(core_.now);
     } else {
-        core_.counters.rp_cnp_ignored.add();
+        tally(qp, core_.counters.rp_cnp_ignored);
     }
 }
 
@@ -142,7 +163,11 @@ sched::Report Engine::serve(const sched::Grant& grant) {
     if (!connection.replies_first && !qp->failed()) {
         Replier(core_, *qp).send(turn);
     }
-    return turn.report(grant.qp, backlog_of(*qp));
+    const sched::Report report = turn.report(grant.qp, backlog_of(*qp));
+    const uint32_t packets = grant.packets - report.unused_credits;
+    qp->counters.tx_packets += packets;
+    qp->counters.tx_bytes += report.wire_bytes - (packets * wire::kEthernetOverhead);
+    return report;
 }
 
 sched::Backlog Engine::backlog_of(QueuePair& qp) {

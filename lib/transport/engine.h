@@ -18,6 +18,10 @@ public:
 
     void add(QueuePair& qp) { qps_[hostif::qp_slot(qp.ref.number)] = &qp; }
     void remove(QueuePair& qp);
+    QueuePair* find(uint32_t number) const;
+
+    // Every connection gets a new controller.
+    void reconfigure(const Config& config);
 
     // A frame's bytes must stay valid until finish_receiving().
     void receive(const wire::Frame& frame);
@@ -37,7 +41,6 @@ public:
     void add_counters_to(CounterValues& values) const;
 
 private:
-    QueuePair* find(uint32_t number) const;
     void deliver(QueuePair& qp, const wire::Frame& frame);
     Counter* reason_to_drop(const QueuePair& qp, const wire::Frame& frame);
     void on_request(QueuePair& qp, const wire::Frame& frame);

@@ -68,7 +68,7 @@ Outcome MessageReceiver::check_access(memory::Access access, memory::Target& tar
     }
     access.qp_number = qp_.ref.number;
     if (const Denied denied{core_.keys.check(qp_.domain, access, target), access}) {
-        return Fault{NakCode::kRemoteAccess, denied.describe()};
+        return Fault{NakCode::kRemoteAccess, denied.describe(core_.keys)};
     }
     return std::nullopt;
 }
@@ -118,7 +118,7 @@ Outcome MessageReceiver::take_receive() {
                                   ? core_.directory.xrc_srq(state_.xrc_srq, qp_.xrc_domain)
                                   : qp_.srq;
     if (!(srq != nullptr ? srq->take(qp_.receive) : qp_.take_own_receive())) {
-        core_.counters.out_of_buffer.add();
+        tally(qp_, core_.counters.out_of_buffer);
         return Fault{.not_ready = true};
     }
     if (!qp_.receive.well_formed) {
@@ -139,7 +139,7 @@ Outcome MessageReceiver::scatter(uint32_t offset, wire::ConstBytes data, bool la
     const memory::Domain domain = qp_.srq != nullptr ? qp_.srq->domain : qp_.domain;
     if (const Denied denied =
             SgeList(core_, domain, qp_.receive.sges).scatter(offset, data, last)) {
-        return Fault{NakCode::kRemoteOperation, denied.describe(), IBV_WC_LOC_PROT_ERR};
+        return Fault{NakCode::kRemoteOperation, denied.describe(core_.keys), IBV_WC_LOC_PROT_ERR};
     }
     return std::nullopt;
 }
@@ -174,7 +174,7 @@ Outcome MessageReceiver::place_write(const wire::Frame& frame) {
         return fault;
     }
     if (info.has(wire::kLast)) {
-        core_.counters.rx_write_requests.add();
+        tally(qp_, core_.counters.rx_write_requests);
         core_.dma.write_last(target, data);
     } else {
         core_.dma.write(target, data);

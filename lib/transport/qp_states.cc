@@ -15,6 +15,7 @@ void reset(QueuePair& qp) {
     ++qp.ref.generation;
     qp.attributes = {};
     qp.connection = {};
+    qp.failure.clear();
     qp.discard_posted();
 }
 

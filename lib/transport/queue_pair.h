@@ -7,6 +7,7 @@
 #include "sched/messages.h"
 #include "transport/completion_queue.h"
 #include "transport/connection.h"
+#include "transport/counters.h"
 #include "transport/send_queue.h"
 #include "transport/shared_receive_queue.h"
 #include "wire/opcode.h"
@@ -18,10 +19,10 @@ struct OwesAck;
 struct NeedsWake;
 struct LostCompletion;
 
-// RNR NAKs are counted by QP too, since they point at one receiver that is too slow.
-struct QpCounters {
-    uint64_t rnr_naks_sent = 0;
-    uint64_t rnr_naks_received = 0;
+// The program that made a QP, for people to know it by.
+struct Owner {
+    std::string name = "ronic";
+    uint32_t pid = 0;  // Zero inside the daemon, or in a PID namespace that it cannot see.
 };
 
 // What a QP is made with and keeps for life.
@@ -37,6 +38,7 @@ struct QpParts {
     CompletionQueue* send_cq = nullptr;
     CompletionQueue* receive_cq = nullptr;
     EventSource events;
+    std::shared_ptr<const Owner> owner;
 };
 
 constexpr wire::Service service_for(ibv_qp_type type) {
@@ -66,7 +68,8 @@ struct QueuePair : Timer, ListNode<OwesAck>, ListNode<NeedsWake>, ListNode<LostC
           send_queue(parts.send_ring),
           receive_queue(parts.receive_ring),
           srq(parts.srq),
-          events(parts.events) {
+          events(parts.events),
+          owner(parts.owner) {
         receive.sges.reserve(parts.receive_sges);
         discard_posted();
     }
@@ -107,6 +110,8 @@ struct QueuePair : Timer, ListNode<OwesAck>, ListNode<NeedsWake>, ListNode<LostC
     Connection connection;
     EventSource events;
     QpCounters counters;
+    std::shared_ptr<const Owner> owner;
+    std::string failure;  // Why it is in error, unless its program put it there.
 };
 
 }  // namespace ronic::transport

@@ -42,7 +42,7 @@ void Replier::nak(uint8_t syndrome) {
 
 void Replier::close(NakCode code, wire::Psn psn) {
     if (code == NakCode::kRemoteAccess) {
-        core_.counters.resp_remote_access_errors.add();
+        tally(qp_, core_.counters.resp_remote_access_errors);
     }
     state_.closing = true;
     state_.owed_ack = {wire::nak_syndrome(code), psn};
@@ -147,7 +147,7 @@ void Replier::send_read(Turn& turn, Reply& reply) {
     memory::Target source;
     if (rest.length != 0) {
         if (const Denied denied{core_.keys.check(reply.domain, rest, source), rest}) {
-            abandon(NakCode::kRemoteAccess, start_psn, denied.describe());
+            abandon(NakCode::kRemoteAccess, start_psn, denied.describe(core_.keys));
             return;
         }
     }
@@ -196,12 +196,35 @@ bool Replier::send_owed_ack() {
     }
     const OwedAck owed = *state_.owed_ack;
     state_.owed_ack.reset();
-    build(Operation::kAcknowledge, owed.psn, 0).set_aeth({owed.syndrome, state_.msn});
-    core_.outbox.commit(false);
+    wire::FrameWriter frame = build(Operation::kAcknowledge, owed.psn, 0);
+    frame.set_aeth({owed.syndrome, state_.msn});
+    send_without_credit(frame);
     if (state_.closing) {
         enter_error(core_, qp_);
     }
     return true;
+}
+
+// One that finds no room is left out, since the next marked packet earns another.
+void Replier::notify_of_congestion() {
+    tally(qp_, core_.counters.np_ecn_marked_roce_packets);
+    if (qp_.type == IBV_QPT_UD || core_.now < state_.next_cnp_at ||
+        !core_.outbox.has_room_for_ack()) {
+        return;
+    }
+    state_.next_cnp_at = core_.now + core_.config.congestion.cnp_interval;
+    const wire::Bth bth{.opcode = wire::kCnpOpcode,
+                        .destination_qp = qp_.attributes.destination_qp};
+    wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, 0);
+    frame.set_congestion_notice();
+    send_without_credit(frame);
+    tally(qp_, core_.counters.np_cnp_sent);
+}
+
+void Replier::send_without_credit(const wire::FrameWriter& frame) {
+    ++qp_.counters.tx_packets;
+    qp_.counters.tx_bytes += frame.frame().size();
+    core_.outbox.commit(false);
 }
 
 wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size) {

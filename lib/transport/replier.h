@@ -46,6 +46,9 @@ public:
     // False if there is no room for it; an ACK that is not due yet counts as dealt with.
     bool send_owed_ack();
 
+    // For a packet that came marked as having met congestion.
+    void notify_of_congestion();
+
     uint64_t pending_packets() const;
 
 private:
@@ -54,6 +57,7 @@ private:
     void send_read(Turn& turn, Reply& reply);
     void send_atomic(Turn& turn, Reply& reply);
     void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);
+    void send_without_credit(const wire::FrameWriter& frame);
     wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size);
 
     Core& core_;

@@ -19,10 +19,11 @@ void Requester::send(Turn& turn) {
     while (state_.next_wqe != end() && turn.begin_run()) {
         hostif::SendWork work;
         Record& record = prepare(work);
-        if (!may_send(record, work.wqe())) {
+        if (obstacle_to(record, work.wqe()) != Obstacle::kNone) {
             state_.blocked = true;
             break;
         }
+        const wire::Psn first_psn = state_.next_psn;
         if (is_local(record.opcode)) {
             do_locally(record, work.wqe());
         } else if (verb_of(record.opcode).awaits_response) {
@@ -34,12 +35,22 @@ void Requester::send(Turn& turn) {
             state_.blocked = true;
             break;
         }
+        if (first_psn < state_.sent_psn) [[unlikely]] {
+            count_resent(record, first_psn);
+        }
         state_.sent_psn = std::max(state_.sent_psn, state_.next_psn);
         if (state_.next_psn == record.end_psn()) {
             ++state_.next_wqe;
         }
     }
     Completer(core_, qp_).after_sending();
+}
+
+// A READ's request is one packet, however many PSNs it takes.
+void Requester::count_resent(const Record& record, wire::Psn first_psn) {
+    const uint64_t psns = std::min(state_.next_psn, state_.sent_psn) - first_psn;
+    tally(qp_, core_.counters.retransmitted_packets,
+          verb_of(record.opcode).awaits_response ? 1 : psns);
 }
 
 // A QP in SQD finishes what it has started, and starts nothing.
@@ -112,36 +123,54 @@ void Requester::validate(Record& record, const hostif::SendWork& work) {
         reject(record, IBV_WC_LOC_LEN_ERR, "an atomic needs 8 bytes for its result");
     } else if (const Denied denied =
                    SgeList(core_, qp_.domain, work.sges()).check(work.length(), rights)) {
-        reject(record, IBV_WC_LOC_PROT_ERR, denied.describe());
+        reject(record, IBV_WC_LOC_PROT_ERR, denied.describe(core_.keys));
     }
 }
 
 // The WQEs ahead of it still complete first; the completer fails the QP when its turn comes.
 void Requester::reject(Record& record, ibv_wc_status status, std::string_view cause) {
     record.status = static_cast<uint8_t>(status);
-    log_send_failure(core_, qp_, record, cause);
+    log_send_failure(core_, qp_, record, status, cause);
 }
 
-bool Requester::may_send(const Record& record, const hostif::SendWqe& wqe) const {
-    if (record.status != IBV_WC_SUCCESS || state_.in_rnr_wait() || !window_open()) {
-        return false;
+Obstacle Requester::obstacle() const {
+    if (state_.next_wqe == end()) {
+        return Obstacle::kNoWork;
+    }
+    hostif::SendWork work;
+    work.load(queue_.ring(), state_.next_wqe);
+    const bool started = state_.next_wqe != queue_.started();
+    return obstacle_to(
+        started ? queue_.record(state_.next_wqe) : Record{.opcode = work.wqe().opcode}, work.wqe());
+}
+
+Obstacle Requester::obstacle_to(const Record& record, const hostif::SendWqe& wqe) const {
+    if (record.status != IBV_WC_SUCCESS) {
+        return Obstacle::kBadWqe;
+    }
+    if (state_.in_rnr_wait()) {
+        return Obstacle::kRnrWait;
     }
     if ((wqe.flags & IBV_SEND_FENCE) != 0 && state_.reads_in_flight != 0) {
-        return false;
+        return Obstacle::kFence;
     }
-    return !verb_of(record.opcode).awaits_response ||
-           state_.reads_in_flight < std::max<uint8_t>(qp_.attributes.max_reads, 1);
+    if (verb_of(record.opcode).awaits_response &&
+        state_.reads_in_flight >= std::max<uint8_t>(qp_.attributes.max_reads, 1)) {
+        return Obstacle::kReadLimit;
+    }
+    return window();
 }
 
-bool Requester::window_open() const {
+Obstacle Requester::window() const {
     if (!qp_.reliable()) {
-        return true;
+        return Obstacle::kNone;
     }
     const auto& controller = qp_.connection.controller;
     if (controller && state_.bytes_in_flight >= controller->allowance().window_bytes) {
-        return false;
+        return Obstacle::kCongestionWindow;
     }
-    return state_.next_psn - state_.unacked_psn < core_.config.window_packets;
+    const bool full = state_.next_psn - state_.unacked_psn >= core_.config.window_packets;
+    return full ? Obstacle::kPacketWindow : Obstacle::kNone;
 }
 
 uint32_t Requester::cursor_offset(const Record& record) const {
@@ -208,12 +237,12 @@ void Requester::send_data(Turn& turn, Record& record, const hostif::SendWork& wo
     } while (!denied && run_goes_on(turn, record));
     if (!turn.end_run(!denied)) {
         state_.next_psn = run_start;
-        reject(record, IBV_WC_LOC_PROT_ERR, denied ? denied.describe() : kUnreachable);
+        reject(record, IBV_WC_LOC_PROT_ERR, denied ? denied.describe(core_.keys) : kUnreachable);
     }
 }
 
 bool Requester::run_goes_on(const Turn& turn, const Record& record) const {
-    return state_.next_psn != record.end_psn() && turn.open() && window_open();
+    return state_.next_psn != record.end_psn() && turn.open() && window() == Obstacle::kNone;
 }
 
 Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record& record,

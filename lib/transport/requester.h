@@ -7,6 +7,18 @@
 
 namespace ronic::transport {
 
+// What keeps the WQE at the cursor from going, if the QP had a turn.
+enum class Obstacle : uint8_t {
+    kNone,
+    kNoWork,
+    kBadWqe,
+    kRnrWait,
+    kFence,
+    kReadLimit,
+    kCongestionWindow,
+    kPacketWindow,
+};
+
 class Requester {
 public:
     Requester(Core& core, QueuePair& qp)
@@ -16,6 +28,7 @@ public:
     void send(Turn& turn);
 
     sched::Backlog backlog() const;
+    Obstacle obstacle() const;
 
 private:
     using Record = SendQueue::Record;
@@ -26,8 +39,9 @@ private:
     void validate(Record& record, const hostif::SendWork& work);
     void reject(Record& record, ibv_wc_status status, std::string_view cause);
 
-    bool may_send(const Record& record, const hostif::SendWqe& wqe) const;
-    bool window_open() const;
+    Obstacle obstacle_to(const Record& record, const hostif::SendWqe& wqe) const;
+    Obstacle window() const;
+    void count_resent(const Record& record, wire::Psn first_psn);
     void send_data(Turn& turn, Record& record, const hostif::SendWork& work);
     bool run_goes_on(const Turn& turn, const Record& record) const;
     Denied send_packet(Turn& turn, const wire::Route& route, const Record& record,

@@ -11,7 +11,7 @@ using wire::NakCode;
 
 void Responder::on_request(const wire::Frame& frame) {
     if (state_.closing) {
-        core_.counters.drop_qp_state.add();
+        tally(qp_, core_.counters.drop_qp_state);
         return;
     }
     const wire::Psn psn = wire::unwrap(frame.psn(), state_.expected_psn);
@@ -23,7 +23,7 @@ void Responder::on_request(const wire::Frame& frame) {
     } else if (psn < state_.expected_psn) {
         on_duplicate(frame, psn);
     } else {
-        core_.counters.out_of_sequence.add();
+        tally(qp_, core_.counters.out_of_sequence);
         if (!state_.nak_sent) {
             replier_.nak(wire::nak_syndrome(NakCode::kSequence));
         }
@@ -68,7 +68,7 @@ Outcome Responder::accept_read(const wire::Frame& frame) {
             {source.rkey, source.address, source.length, IBV_ACCESS_REMOTE_READ}, target)) {
         return fault;
     }
-    core_.counters.rx_read_requests.add();
+    tally(qp_, core_.counters.rx_read_requests);
     replier_.add(
         {.packets = packets_for(source.length, qp_.mtu()), .domain = qp_.domain, .source = source});
     return std::nullopt;
@@ -90,14 +90,14 @@ Outcome Responder::accept_atomic(const wire::Frame& frame) {
     if (!result) {
         return receiver_.lost_write();
     }
-    core_.counters.rx_atomic_requests.add();
+    tally(qp_, core_.counters.rx_atomic_requests);
     replier_.add({.packets = 1, .atomic = true, .atomic_result = *result});
     return std::nullopt;
 }
 
 // Nothing is carried out twice, and the message in progress is left alone.
 void Responder::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
-    core_.counters.duplicate_request.add();
+    tally(qp_, core_.counters.duplicate_request);
     if (frame.info().has(wire::kRead)) {
         replier_.repeat_read(psn, frame.reth());
     } else if (frame.info().has(wire::kAtomic)) {
@@ -116,7 +116,6 @@ void Responder::on_lost_write() {
 // A receive that is under way reports the failure. Without one, an event does.
 void Responder::refuse(const Fault& fault) {
     if (fault.not_ready) {
-        ++qp_.counters.rnr_naks_sent;
         replier_.nak(wire::rnr_syndrome(qp_.attributes.min_rnr_timer));
         return;
     }

@@ -14,7 +14,7 @@ struct Denied {
     memory::Access access;
 
     explicit operator bool() const { return reason != memory::Denial::kNone; }
-    std::string describe() const;
+    std::string describe(const memory::KeyTable& keys) const;
 };
 
 // For a copy that failed although its key was good.

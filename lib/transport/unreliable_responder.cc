@@ -18,13 +18,13 @@ void UnreliableResponder::on_connected(const wire::Frame& frame) {
     const bool in_sequence = frame.psn() == wire::on_wire(state.expected_psn);
     state.expected_psn = wire::Psn{frame.psn()} + 1;
     if (!in_sequence) {
-        core_.counters.out_of_sequence.add();
+        tally(qp_, core_.counters.out_of_sequence);
     }
     if (state.message != 0 && (!in_sequence || frame.info().has(wire::kFirst))) {
         drop({});
     }
     if (state.message == 0 && !frame.info().has(wire::kFirst)) {
-        core_.counters.drop_unreliable.add();
+        tally(qp_, core_.counters.drop_unreliable);
         return;
     }
     if (const Outcome fault = receiver_.check_packet(frame)) {
@@ -38,7 +38,7 @@ void UnreliableResponder::on_datagram(const wire::Frame& frame) {
     if (const Outcome fault = receiver_.check_packet(frame)) {
         drop(*fault);
     } else if (frame.deth().qkey != qp_.attributes.qkey) {
-        core_.counters.drop_bad_qkey.add();
+        tally(qp_, core_.counters.drop_bad_qkey);
     } else if (const Outcome refusal = receiver_.accept_datagram(frame)) {
         drop(*refusal);
     }
@@ -52,7 +52,7 @@ void UnreliableResponder::drop(const Fault& fault) {
         receiver_.fail_receive(fault);
         enter_error(core_, qp_);
     } else if (!fault.not_ready) {
-        core_.counters.drop_unreliable.add();
+        tally(qp_, core_.counters.drop_unreliable);
     }
 }
 

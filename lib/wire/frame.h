@@ -36,6 +36,10 @@ public:
     IpAddress destination() const { return address(ipv4::kDestination, ipv6::kDestination); }
     // DSCP and ECN.
     uint8_t traffic_class() const;
+    bool congestion_experienced() const {
+        const uint8_t both_ecn_bits = is_v4() ? 0x03 : 0x30;
+        return (load8(start_ + network_ + 1) & both_ecn_bits) == both_ecn_bits;
+    }
     uint16_t source_port() const { return load16(bth() - udp::kSize); }
 
     uint8_t opcode() const { return load8(bth()); }
@@ -54,6 +58,9 @@ public:
     uint64_t atomic_result() const { return load64(operands() + kAethSize); }
     // The immediate data, or the key to invalidate.
     uint32_t immediate() const { return load32(start_ + payload_ - kImmediateSize); }
+
+    // From the Ethernet header to the ICRC.
+    size_t size() const { return payload_ + round_up<size_t>(payload_size_, 4) + kIcrcSize; }
 
     // Without the pad bytes.
     ConstBytes payload() const { return {start_ + payload_, payload_size_}; }

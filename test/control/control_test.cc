@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/random.h"
+#include "control/cm/service.h"
 #include "control/endpoint.h"
 #include "control/event_pipe.h"
 #include "control/session.h"
@@ -155,8 +156,10 @@ public:
     sim::HeapPool pool;
     sim::Executor executor;
     nic::Nic nic{{.name = "ronic0"}, {port, pool, executor}};
-    Services services{
-        {&nic}, [](Process /*process*/) { return std::make_unique<sim::LocalSpace>(kPoolSize); }};
+    CmService cm{std::array{&nic}};
+    Services services{{&nic}, cm, [](Process /*process*/) {
+                          return std::make_unique<sim::LocalSpace>(kPoolSize);
+                      }};
     Socket client{Descriptor()};
     std::jthread thread;
 };
@@ -177,7 +180,8 @@ TEST_F(InASession, RequestsOutOfTurnOrOfTheWrongSizeAreRefused) {
 
 TEST_F(InASession, AShellLineAsLongAsAMessageIsRefusedLikeAnyOther) {
     const auto shell = static_cast<uint32_t>(Command::kShell);
-    EXPECT_EQ(error_for(shell, "t" + std::string(kMaxMessageSize - 1, 'x')), EINVAL);
+    EXPECT_EQ(error_for(shell, std::string("t\0", 2) + std::string(kMaxMessageSize - 2, 'x')),
+              EINVAL);
     EXPECT_EQ(error_for(OpenContext{}), 0U);
 }
 

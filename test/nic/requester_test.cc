@@ -250,9 +250,11 @@ TEST(Rnr, SevenRetriesForEverAndEachQpCountsItsOwn) {
     pair.run(1ms);
     EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
     EXPECT_TRUE(pair.regions_agree(3 * kMtu));
-    EXPECT_GT(pair.responder.rnr_naks_sent(), 256U);
-    EXPECT_EQ(pair.requester.rnr_naks_received(), pair.responder.rnr_naks_sent());
-    EXPECT_EQ(other.requester.rnr_naks_received() + other.responder.rnr_naks_sent(), 0U);
+    EXPECT_GT(pair.responder.counter("out_of_buffer"), 256U);
+    EXPECT_EQ(pair.requester.counter("rnr_nak_retry_err"), pair.responder.counter("out_of_buffer"));
+    EXPECT_EQ(
+        other.requester.counter("rnr_nak_retry_err") + other.responder.counter("out_of_buffer"),
+        0U);
 }
 
 TEST(Rnr, TheTimerCanBeChangedInRts) {

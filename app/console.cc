@@ -1,0 +1,127 @@
+#include "app/console.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace ronic::app {
+namespace {
+
+using control::Action;
+
+constexpr size_t kMaxOpenScripts = 16;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr const char* kClearScreen = "\x1b[H\x1b[2J";
+
+void print(const std::string& text) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    checked(std::fflush(stdout), "writing the answer");
+}
+
+// A line ends at LF, CR LF or CR. One that is too long is cut just past the limit, to be refused.
+bool read_line(std::istream& script, std::string& line, bool& after_cr) {
+    line.clear();
+    for (char letter = 0; line.size() <= control::kMaxLineBytes && script.get(letter);) {
+        const bool second_half = std::exchange(after_cr, letter == '\r') && letter == '\n';
+        if (letter != '\r' && letter != '\n') {
+            line += letter;
+        } else if (!second_half) {
+            return true;
+        }
+    }
+    return !line.empty();
+}
+
+}  // namespace
+
+std::optional<control::ShellReply> Console::ask(const std::string& line,
+                                                control::Format format) const {
+    std::error_code folder_is_gone;
+    return control::ask_daemon(socket_,
+                               {format, std::filesystem::current_path(folder_is_gone), line});
+}
+
+Console::Outcome Console::run(const std::string& line) {
+    const std::optional<control::ShellReply> reply = ask(line, format_);
+    if (!reply) {
+        return Outcome::kInterrupted;
+    }
+    switch (reply->action) {
+        case Action::kQuit:
+            return Outcome::kQuit;
+        case Action::kWatch:
+            return watch(reply->text);
+        case Action::kLoad:
+            return load(reply->text);
+        case Action::kPrint:
+            break;
+    }
+    print(reply->text);
+    return Outcome::kDone;
+}
+
+Console::Outcome Console::run_script(std::istream& script, const std::string& name) {
+    Outcome outcome = Outcome::kDone;
+    std::string line;
+    bool after_cr = false;
+    for (size_t number = 1; outcome == Outcome::kDone && read_line(script, line, after_cr);
+         ++number) {
+        try {
+            outcome =
+                run(line.substr(line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+        } catch (const std::runtime_error& error) {
+            throw std::runtime_error(fmt::format("{}:{}: {}", name, number, error.what()));
+        }
+    }
+    if (script.bad()) {
+        throw std::runtime_error(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+    }
+    return outcome;
+}
+
+Console::Outcome Console::load(const std::string& path) {
+    std::ifstream script(path);
+    if (!script) {
+        throw std::runtime_error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+    }
+    if (open_scripts_ == kMaxOpenScripts) {
+        throw std::runtime_error(fmt::format("scripts may nest {} deep", kMaxOpenScripts));
+    }
+    Console inner = *this;
+    ++inner.open_scripts_;
+    return inner.run_script(script, path);
+}
+
+Console::Outcome Console::watch(const std::string& line) const {
+    const bool redraws = format_ == control::Format::kText && isatty(STDOUT_FILENO) != 0;
+    timespec next{};
+    clock_gettime(CLOCK_MONOTONIC, &next);
+    while (const std::optional<control::ShellReply> reply = ask(line, format_)) {
+        if (reply->action != Action::kPrint) {
+            throw std::runtime_error("only a command that prints can be watched");
+        }
+        print(redraws ? fmt::format("{}{} (Ctrl-C ends)\n\n{}", kClearScreen, line, reply->text)
+                      : reply->text);
+        ++next.tv_sec;
+        if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, nullptr) != 0) {
+            break;
+        }
+    }
+    return Outcome::kInterrupted;
+}
+
+std::vector<std::string> Console::completions(const std::string& line) const {
+    std::vector<std::string> words;
+    if (const auto reply = ask(line, control::Format::kCompletions)) {
+        std::istringstream lines(reply->text);
+        for (std::string word; std::getline(lines, word);) {
+            words.push_back(word);
+        }
+    }
+    return words;
+}
+
+}  // namespace ronic::app

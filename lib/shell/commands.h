@@ -1,0 +1,19 @@
+// The groups of commands. Each adds its rows to the table, and what it keeps lives as long as they.
+#pragma once
+
+#include "shell/daemon.h"
+#include "shell/table.h"
+
+namespace ronic::shell {
+
+void add_port_commands(Table& table, const Daemon& daemon);
+void add_object_commands(Table& table, const Daemon& daemon);
+void add_pipeline_commands(Table& table, const Daemon& daemon);
+void add_metrics_command(Table& table, const Daemon& daemon);
+void add_setting_commands(Table& table, const Daemon& daemon);
+void add_console_commands(Table& table);
+
+// All of them, in the order of `help`.
+void add_commands(Table& table, const Daemon& daemon);
+
+}  // namespace ronic::shell

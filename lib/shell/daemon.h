@@ -1,0 +1,40 @@
+// What the commands see of the daemon.
+#pragma once
+
+#include "nic/nic.h"
+#include "shell/command.h"
+
+namespace ronic::config {
+struct Settings;
+}
+
+namespace ronic::control {
+class CmService;
+}
+
+namespace ronic::shell {
+
+// All that it names outlives the table.
+struct Daemon {
+    std::vector<nic::Nic*> nics;
+    control::CmService& cm;
+    const config::Settings& settings;  // As they were at the start.
+
+    // For Command::run.
+    auto bound(Answer (*run)(const Daemon&, const Call&)) const {
+        return [this, run](const Call& call) { return run(*this, call); };
+    }
+
+    // A PORT is a NIC's name or its index.
+    nic::Nic& nic_named(const std::string& port) const;
+    // It may also be `all`, which is what leaving it out means.
+    std::vector<nic::Nic*> nics_named(const std::optional<std::string>& port) const;
+
+    // Since the daemon's start. Gauges are not among them.
+    CounterValues counters_of(const nic::Nic& nic) const;
+};
+
+// A column for each NIC.
+Answer by_nic(const std::vector<nic::Nic*>& nics, const std::function<Record(nic::Nic&)>& describe);
+
+}  // namespace ronic::shell

@@ -1,0 +1,84 @@
+// The commands that show a NIC's stages at work.
+#include <list>
+#include <mutex>
+
+#include "nic/pipeline.h"
+#include "shell/commands.h"
+
+namespace ronic::shell {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint64_t kSamples = 100;
+constexpr Nanos kSampleGap = 2ms;
+
+// The executor times a NIC's stages while this lives, and otherwise spends nothing on it.
+class Measurement {
+public:
+    explicit Measurement(const nic::Nic& nic) : nic_(nic) { nic_.pipeline().time_stages(&loads_); }
+    Measurement(const Measurement&) = delete;
+    Measurement& operator=(const Measurement&) = delete;
+    ~Measurement() { nic_.pipeline().time_stages(nullptr); }
+
+    void sample() {
+        const auto waiting = nic_.pipeline().waiting();
+        for (size_t stage = 0; stage < nic::kStageCount; ++stage) {
+            total_waiting_[stage] += waiting[stage];
+            most_waiting_[stage] = std::max(most_waiting_[stage], waiting[stage]);
+        }
+    }
+
+    void finish(Nanos took, std::vector<Record>& records) const {
+        nic_.pipeline().time_stages(nullptr);
+        for (size_t stage = 0; stage < nic::kStageCount; ++stage) {
+            const dataplane::StageLoad& load = loads_[stage];
+            records.push_back(
+                {{"port", nic_.config().name},
+                 {"stage", std::string(nic::kStageNames[stage])},
+                 {"polls", load.polls},
+                 {"busy_polls", load.busy_polls},
+                 {"busy_cycles", load.busy_cycles},
+                 {"idle_cycles", load.idle_cycles},
+                 {"busy_share", std::chrono::duration<double>(load.busy_time) / took},
+                 {"mean_waiting", static_cast<double>(total_waiting_[stage]) / kSamples},
+                 {"most_waiting", most_waiting_[stage]}});
+        }
+    }
+
+private:
+    const nic::Nic& nic_;
+    nic::PerStage<dataplane::StageLoad> loads_{};
+    nic::PerStage<size_t> total_waiting_{};
+    nic::PerStage<size_t> most_waiting_{};
+};
+
+Answer show_pipeline(const Daemon& daemon, const Call& call) {
+    std::list<Measurement> measurements;
+    const Instant start = std::chrono::steady_clock::now();
+    for (const nic::Nic* nic : daemon.nics_named(call.optional(0))) {
+        measurements.emplace_back(*nic);
+    }
+    for (uint64_t count = 0; count < kSamples; ++count) {
+        call.pause(kSampleGap);
+        std::ranges::for_each(measurements, &Measurement::sample);
+    }
+    std::vector<Record> records;
+    for (const Measurement& measurement : measurements) {
+        measurement.finish(std::chrono::steady_clock::now() - start, records);
+    }
+    return Answer::rows(std::move(records));
+}
+
+}  // namespace
+
+void add_pipeline_commands(Table& table, const Daemon& daemon) {
+    const auto one_at_a_time = std::make_shared<std::mutex>();
+    table.add({"show pipeline [PORT]", "Each stage's cycles, and the depth of its channels",
+               [&daemon, one_at_a_time](const Call& call) {
+                   const std::scoped_lock lock(*one_at_a_time);
+                   return show_pipeline(daemon, call);
+               }});
+}
+
+}  // namespace ronic::shell
