@@ -1,7 +1,12 @@
 project('ronic', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'werror=true'])
+  default_options: [
+    'cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'werror=true',
+    # Sources are compiled, and linted, several at once, since most of the time goes on the
+    # standard headers. So a name that is private to a file must be unique in its target.
+    'unity=on', 'unity_size=16',
+  ])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(

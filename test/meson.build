@@ -19,7 +19,7 @@ foreach name, unit : unit_tests
     executable(name + '-test', unit['sources'],
       dependencies: [unit['dependencies'], gtest, rapidcheck],
       build_by_default: false,
-      override_options: ['werror=false', 'optimization=1']),
+      override_options: ['werror=false', 'optimization=0']),
     env: {'RC_PARAMS': 'seed=1'},
     protocol: 'gtest',
     timeout: 300)

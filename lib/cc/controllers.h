@@ -11,13 +11,14 @@ namespace ronic::cc {
 
 struct Config {
     std::string controller = "none";
-    // The least time between two CNPs of one QP. The default is mlx5's min_time_between_cnps.
-    Nanos cnp_interval = std::chrono::microseconds(4);
 
     struct Fixed {
         BitRate rate;               // Of each QP; zero is no limit.
         uint64_t window_bytes = 0;  // Zero is no limit.
     } fixed;
+
+    // The least time between two CNPs of one QP. The default is mlx5's min_time_between_cnps.
+    Nanos cnp_interval = std::chrono::microseconds(4);
 };
 
 std::vector<std::string> controller_names();

@@ -44,6 +44,7 @@ std::optional<Written> written(const T& value, const Parser& parse) {
         }
         return "[" + items + "]";
     } else {
+        static_assert(!std::same_as<T, Nanos> && !std::is_enum_v<T>, "its parser needs written()");
         return std::nullopt;
     }
 }

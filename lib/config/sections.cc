@@ -86,9 +86,12 @@ void read_memory(Section& section, nic::Config& config) {
 }
 
 // Whole ones, so that a link cannot flap faster than a program can be told.
-Nanos link_phase(const Value& value) {
-    return std::chrono::milliseconds(Integer{0, fault::kLongestLinkPhase / 1ms}(value));
-}
+struct LinkPhase {
+    Nanos operator()(const Value& value) const {
+        return std::chrono::milliseconds(Integer{0, fault::kLongestLinkPhase / 1ms}(value));
+    }
+    static Written written(Nanos value) { return static_cast<uint64_t>(value / 1ms); }
+};
 
 // Nothing at all turns the capture off.
 std::string capture_file(const Value& value) {
@@ -106,8 +109,6 @@ void read_metrics(Section& section, Settings& settings) {
     section.read("listen", settings.metrics_address, listening_address);
 }
 
-}  // namespace
-
 void read_faults(Section& section, fault::Config& config) {
     section.read("seed", config.seed, Integer{0, UINT64_MAX});
     section.read("qp", config.qp, Integer{0, wire::kMask24});
@@ -121,8 +122,8 @@ void read_faults(Section& section, fault::Config& config) {
     section.read("drop_nth", config.drop_nth, list_of<uint64_t>(Integer{1, UINT64_MAX}));
     section.read("queue_packets", config.queue_packets,
                  Integer{fault::kLeastQueuePackets, fault::kMostQueuePackets});
-    section.read("link_up_ms", config.link.up, link_phase);
-    section.read("link_down_ms", config.link.down, link_phase);
+    section.read("link_up_ms", config.link.up, LinkPhase{});
+    section.read("link_down_ms", config.link.down, LinkPhase{});
     section.read("link_flaps", config.link.flaps, Integer{0, UINT32_MAX});
     section.read("qp_error_after", config.qp_error_after, Integer{0, UINT64_MAX});
 }
@@ -133,6 +134,8 @@ void read_capture(Section& section, capture::Config& config) {
     section.read("qp", config.qp, Integer{0, wire::kMask24});
     section.read("buffer_mib", config.buffer_mib, Integer{1, capture::kMostBufferMib});
 }
+
+}  // namespace
 
 void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("scheduler", config.scheduler, read_scheduler);

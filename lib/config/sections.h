@@ -9,10 +9,6 @@ namespace ronic::config {
 // The sections that stand at the top for every NIC, and again under a NIC for that one alone.
 void read_stage_sections(Section& section, nic::Config& config);
 
-// The keys of two of those, which can also change while a NIC runs.
-void read_faults(Section& section, fault::Config& config);
-void read_capture(Section& section, capture::Config& config);
-
 // A NIC's plain keys about its link and its identity.
 void read_link_keys(Section& section, nic::Config& config);
 

@@ -12,7 +12,7 @@ constexpr uint8_t kOnLinkHopLimit = 255;
 
 constexpr uint8_t kSolicitedFlag = 0x40;
 constexpr uint8_t kOverrideFlag = 0x20;
-constexpr size_t kTarget = 4;
+constexpr size_t kSoughtAddress = 4;
 constexpr size_t kOptions = 20;
 
 // An option is its type, its length in these units, and its value.
@@ -71,7 +71,7 @@ std::optional<Discovery> Discovery::parse(const Icmp& icmp) {
     Discovery message{.advertisement = advertises,
                       .solicited = (flags & kSolicitedFlag) != 0,
                       .overrides = (flags & kOverrideFlag) != 0,
-                      .target = wire::load_raw<IpAddress>(&icmp.body[kTarget])};
+                      .target = wire::load_raw<IpAddress>(&icmp.body[kSoughtAddress])};
     const bool sound = read_options(std::span(icmp.body).subspan(kOptions), message) &&
                        addresses_fit(icmp, message);
     return sound ? std::optional(message) : std::nullopt;
@@ -86,7 +86,7 @@ Icmp Discovery::build(const IpAddress& source, const IpAddress& destination) con
         .body = Buffer(kOptions + (mac ? kOptionUnit : 0))};
     wire::store8(icmp.body.data(),
                  (solicited ? kSolicitedFlag : 0) | (overrides ? kOverrideFlag : 0));
-    wire::store_raw(&icmp.body[kTarget], target);
+    wire::store_raw(&icmp.body[kSoughtAddress], target);
     if (mac) {
         wire::store8(&icmp.body[kOptions], mac_option(*this));
         wire::store8(&icmp.body[kOptions + 1], 1);

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Nanos kRateInterval = 50ms;
+constexpr Nanos kQpRateInterval = 50ms;
 
 const char* type_name(ibv_qp_type type) {
     switch (type) {
@@ -147,7 +147,7 @@ Answer show_qps(const Daemon& daemon, const Call& call) {
             before[{nic, qp.status.number}] = std::move(qp.status);
         }
     }
-    call.pause(kRateInterval);
+    call.pause(kQpRateInterval);
     std::vector<Record> records;
     for (const nic::Nic* nic : nics) {
         for (const nic::QpSurvey& qp : nic::survey_qps(*nic, choice)) {

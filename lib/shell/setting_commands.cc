@@ -1,155 +1,11 @@
-// The commands that show the settings and change them under traffic.
+// The commands that show the settings and change them, faults and capture among them.
 #include <fmt/format.h>
 
-#include <mutex>
-
-#include "config/listing.h"
-#include "config/load.h"
-#include "nic/pipeline.h"
 #include "shell/commands.h"
+#include "shell/live_settings.h"
 
 namespace ronic::shell {
 namespace {
-
-// A section of a NIC's keys that can change while it runs.
-struct LiveSection {
-    std::string_view name;
-    void (*apply)(nic::Nic& nic, const nic::Config& wanted);
-};
-
-void apply_scheduler(nic::Nic& nic, const nic::Config& wanted) {
-    // The channels and the pool were sized for the number at the start.
-    if (wanted.scheduler.credits > nic.config().scheduler.credits) {
-        throw std::runtime_error(fmt::format(
-            "scheduler.credit_packets cannot rise above the {} that {} started with",
-            nic.config().scheduler.credits, wanted.name));
-    }
-    nic.pipeline().at_scheduler([&](nic::SchedulerStage& stage) { stage.reconfigure(wanted.scheduler); });
-}
-
-void apply_transport(nic::Nic& nic, const nic::Config& wanted) {
-    nic.pipeline().at_transport([&](transport::Engine& engine) { engine.reconfigure(wanted.transport); });
-}
-
-constexpr std::array kLiveSections = {
-    LiveSection{"scheduler", apply_scheduler},
-    LiveSection{"congestion", apply_transport},
-    LiveSection{"transport", apply_transport},
-};
-
-struct Change {
-    size_t nic = 0;
-    const LiveSection* section = nullptr;
-
-    bool operator==(const Change&) const = default;
-};
-
-const LiveSection* section_of(std::string_view key) {
-    const auto* found = std::ranges::find(kLiveSections, key.substr(0, key.find('.')), &LiveSection::name);
-    return found != kLiveSections.end() ? found : nullptr;
-}
-
-[[noreturn]] void refuse_fixed(std::string_view key) {
-    std::vector<std::string_view> names;
-    std::ranges::transform(kLiveSections, std::back_inserter(names), &LiveSection::name);
-    throw std::runtime_error(
-        fmt::format("{} is read only at the start; what can change is under {}", key,
-                    fmt::to_string(fmt::join(names, ", "))));
-}
-
-// The keys that only one of the two has, or has with that value.
-std::vector<std::string> keys_that_differ(const config::Listing& one, const config::Listing& other) {
-    std::vector<std::string> keys;
-    for (const auto& [from, to] : {std::pair{&one, &other}, std::pair{&other, &one}}) {
-        for (const config::Listed& entry : *from) {
-            if (std::ranges::find(*to, entry) == to->end()) {
-                keys.push_back(entry.key);
-            }
-        }
-    }
-    return keys;
-}
-
-std::vector<Change> changes_between(const config::Settings& now, const config::Settings& wanted) {
-    for (const std::string& key : keys_that_differ(config::list_daemon(now), config::list_daemon(wanted))) {
-        refuse_fixed(key);
-    }
-    std::vector<Change> changes;
-    for (size_t nic = 0; nic < now.nics.size(); ++nic) {
-        for (const std::string& key : keys_that_differ(config::list_nic(now.nics[nic]),
-                                                       config::list_nic(wanted.nics[nic]))) {
-            const Change change{nic, section_of(key)};
-            if (change.section == nullptr) {
-                refuse_fixed(key);
-            }
-            if (std::ranges::find(changes, change) == changes.end()) {
-                changes.push_back(change);
-            }
-        }
-    }
-    return changes;
-}
-
-Cell cell_of(const config::Listed& entry) {
-    return std::visit([](const auto& value) { return Cell(value); }, entry.value);
-}
-
-class LiveSettings {
-public:
-    explicit LiveSettings(const Daemon& daemon) : daemon_(daemon), settings_(daemon.settings) {}
-
-    // All of it takes effect, or none.
-    void change(const std::vector<std::string>& assignments) {
-        const std::scoped_lock lock(mutex_);
-        config::Settings wanted = config::changed(settings_, assignments);
-        if (wanted.nics.size() != settings_.nics.size()) {
-            refuse_fixed("nics");
-        }
-        const std::vector<Change> changes = changes_between(settings_, wanted);
-        size_t done = 0;
-        try {
-            for (; done < changes.size(); ++done) {
-                apply(changes[done], wanted);
-            }
-        } catch (const std::runtime_error&) {
-            for (const Change& change : std::span(changes).first(done)) {
-                apply(change, settings_);
-            }
-            throw;
-        }
-        settings_ = std::move(wanted);
-    }
-
-    // Those whose key has `part` in it.
-    Record list(const std::string& part) const {
-        const std::scoped_lock lock(mutex_);
-        Record record;
-        const auto add = [&](const std::string& prefix, const config::Listing& listing) {
-            for (const config::Listed& entry : listing) {
-                if ((prefix + entry.key).find(part) != std::string::npos) {
-                    record.push_back({prefix + entry.key, cell_of(entry)});
-                }
-            }
-        };
-        add("", config::list_daemon(settings_));
-        for (const config::NicSettings& nic : settings_.nics) {
-            add(fmt::format("nics.{}.", nic.nic.name), config::list_nic(nic));
-        }
-        if (record.empty()) {
-            throw std::runtime_error(fmt::format("no key has {:?} in it", part));
-        }
-        return record;
-    }
-
-private:
-    void apply(const Change& change, const config::Settings& from) const {
-        change.section->apply(*daemon_.nics[change.nic], from.nics[change.nic].nic);
-    }
-
-    const Daemon& daemon_;
-    mutable std::mutex mutex_;
-    config::Settings settings_;
-};
 
 // `KEY VALUE`, or `KEY=VALUE` as on the command line.
 std::string assignment_in(const Table& table, const Call& call) {
@@ -165,17 +21,39 @@ std::string assignment_in(const Table& table, const Call& call) {
     return key + "=" + call.rest.substr(value);
 }
 
-std::vector<std::string> live_keys(const config::Settings& settings) {
-    std::vector<std::string> keys;
-    for (const config::NicSettings& nic : settings.nics) {
-        for (const config::Listed& entry : config::list_nic(nic)) {
-            if (section_of(entry.key) != nullptr) {
-                keys.push_back(entry.key);
-                keys.push_back(fmt::format("nics.{}.{}", nic.nic.name, entry.key));
-            }
-        }
+// The assignment for the top level, and for each NIC that would overrule it.
+std::vector<std::string> everywhere(const Daemon& daemon, const std::string& assignment) {
+    std::vector<std::string> assignments{assignment};
+    for (const nic::Nic* nic : daemon.nics) {
+        assignments.push_back(fmt::format("nics.{}.{}", nic->config().name, assignment));
     }
-    return keys;
+    return assignments;
+}
+
+std::vector<std::string> no_faults(const Daemon& daemon) {
+    std::vector<std::string> assignments = everywhere(daemon, "faults=");
+    for (const nic::Nic* nic : daemon.nics) {
+        assignments.push_back(fmt::format("nics.{}.faults.queue_packets={}", nic->config().name,
+                                          nic->config().faults.queue_packets));
+    }
+    return assignments;
+}
+
+std::vector<std::string> capture_to(const Daemon& daemon, const Call& call) {
+    const std::string file = call.folder / call.arguments[0];
+    std::vector<std::string> assignments;
+    for (const nic::Nic* nic : daemon.nics_named(call.optional(1))) {
+        assignments.push_back(fmt::format("nics.{}.capture.file={:?}", nic->config().name, file));
+    }
+    return assignments;
+}
+
+template <bool up>
+Answer set_link(const Daemon& daemon, const Call& call) {
+    for (nic::Nic* nic : daemon.nics_named(call.arguments[0])) {
+        nic->set_link(up);
+    }
+    return {};
 }
 
 }  // namespace
@@ -185,13 +63,29 @@ void add_setting_commands(Table& table, const Daemon& daemon) {
     const auto show = [settings](const Call& call) {
         return Answer::record(settings->list(call.optional(0).value_or("")));
     };
-    const auto set = [settings, &table](const Call& call) {
-        settings->change({assignment_in(table, call)});
-        return Answer();
+    const auto assign = [settings](auto assignments_for) {
+        return [settings, assignments_for](const Call& call) {
+            settings->change(assignments_for(call));
+            return Answer();
+        };
     };
-    table.offer("KEY", [&daemon] { return live_keys(daemon.settings); });
-    table.add({"show config [PART]", "Every setting in force, or those with PART in their key", show});
-    table.add({"set KEY [VALUE...]", "Change a setting under traffic", set});
+    table.offer("KEY", [settings] { return settings->keys_that_can_change(); });
+    table.add(
+        {"show config [PART]", "Every setting in force, or those with PART in their key", show});
+    table.add(
+        {"set KEY [VALUE...]", "Change a setting under traffic",
+         assign([&table](const Call& call) { return std::vector{assignment_in(table, call)}; })});
+    table.add({"set link-down port PORT", "Take a link down, with IBV_EVENT_PORT_ERR",
+               daemon.bound(set_link<false>)});
+    table.add({"set link-up port PORT", "Bring it up again, with IBV_EVENT_PORT_ACTIVE",
+               daemon.bound(set_link<true>)});
+    table.add({"clear faults", "Unset all of `faults`, on every NIC",
+               assign([&daemon](const Call& /*call*/) { return no_faults(daemon); })});
+    table.add({"capture start FILE [PORT]", "Record a NIC's frames in a pcap file",
+               assign([&daemon](const Call& call) { return capture_to(daemon, call); })});
+    table.add(
+        {"capture stop", "End every capture, and complete its file",
+         assign([&daemon](const Call& /*call*/) { return everywhere(daemon, "capture.file="); })});
 }
 
 }  // namespace ronic::shell

@@ -1,6 +1,7 @@
 """The fixtures that all system tests share."""
 
 import contextlib
+import signal
 import tempfile
 from pathlib import Path
 from typing import Iterator
@@ -18,6 +19,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # A shell starts a background job with SIGINT ignored, which every child would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "whole_soft_roce: runs only with --whole-soft-roce")
 
 

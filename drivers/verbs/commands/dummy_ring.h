@@ -2,6 +2,8 @@
 // the ring empty; our functions have replaced all that would use it further.
 #pragma once
 
+// libc's comes first, so that the kernel's header leaves out what both define.
+#include <netinet/in.h>
 #include <rdma/rdma_user_rxe.h>
 
 #include <cstddef>

@@ -1,5 +1,3 @@
-#include <rdma/rdma_user_rxe.h>
-
 #include "drivers/verbs/commands/handlers.h"
 #include "drivers/verbs/commands/takeover.h"
 

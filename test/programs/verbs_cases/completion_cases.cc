@@ -167,7 +167,7 @@ void cq_overrun_is_reported_and_fails_the_qp(const DeviceNames& devices) {
     await_state(end.qp, IBV_QPS_ERR);
 }
 
-constexpr std::array kCases = {
+constexpr std::array kCompletionCases = {
     NAMED_CASE(timestamps_lie_between_post_and_poll),
     NAMED_CASE(device_clock_runs_at_its_advertised_rate),
     NAMED_CASE(resized_cq_keeps_its_completions),
@@ -180,7 +180,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases completion_cases() {
-    return kCases;
+    return kCompletionCases;
 }
 
 }  // namespace programs

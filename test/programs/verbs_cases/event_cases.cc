@@ -111,7 +111,7 @@ void destroying_a_cq_drops_its_unread_events(const DeviceNames& devices) {
     expect_no_event(responder.channel);
 }
 
-constexpr std::array kCases = {
+constexpr std::array kEventCases = {
     NAMED_CASE(each_arming_gives_one_event),
     NAMED_CASE(completion_is_there_when_its_event_is),
     NAMED_CASE(solicited_only_ignores_other_messages),
@@ -123,7 +123,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases event_cases() {
-    return kCases;
+    return kEventCases;
 }
 
 }  // namespace programs

@@ -269,7 +269,7 @@ void context_opened_through_dlvsym_has_the_extended_verbs(const DeviceNames& dev
     expect_call(Xrcd(ibv_open_xrcd(end.device.context.get(), &domain)) != nullptr, "ibv_open_xrcd");
 }
 
-constexpr std::array kCases = {
+constexpr std::array kExtendedCases = {
     NAMED_CASE(builders_work_on_uc),
     NAMED_CASE(batch_with_a_bad_request_posts_nothing),
     NAMED_CASE(builders_bind_and_invalidate_windows),
@@ -286,7 +286,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases extended_cases() {
-    return kCases;
+    return kExtendedCases;
 }
 
 }  // namespace programs

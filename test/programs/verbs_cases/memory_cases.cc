@@ -229,7 +229,7 @@ void fork_gives_the_child_a_copy_and_keeps_the_parent_working(const DeviceNames&
     pair.expect_working();
 }
 
-constexpr std::array kCases = {
+constexpr std::array kMemoryCases = {
     Case{"registers_256_mib", registers_under_a_low_lock_limit<MemoryKind::kAnonymous, 256 * kMiB>},
     Case{"registers_heap", registers_under_a_low_lock_limit<MemoryKind::kHeap>},
     Case{"registers_stack", registers_under_a_low_lock_limit<MemoryKind::kStack>},
@@ -252,7 +252,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases memory_cases() {
-    return kCases;
+    return kMemoryCases;
 }
 
 }  // namespace programs

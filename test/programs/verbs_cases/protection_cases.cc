@@ -244,7 +244,7 @@ void work_before_a_failure_still_succeeds(const DeviceNames& devices) {
     expect_bytes(pair.responder.buffer.bytes(), requester.buffer.bytes());
 }
 
-constexpr std::array kCases = {
+constexpr std::array kProtectionCases = {
     NAMED_CASE(bad_lkey_fails_locally),
     NAMED_CASE(local_range_past_the_mr_fails_locally),
     NAMED_CASE(lkey_of_another_pd_fails_locally),
@@ -267,7 +267,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases protection_cases() {
-    return kCases;
+    return kProtectionCases;
 }
 
 }  // namespace programs

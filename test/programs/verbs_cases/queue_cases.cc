@@ -193,7 +193,7 @@ void many_threads_share_one_qp_and_cq(const DeviceNames& devices) {
     }
 }
 
-constexpr std::array kCases = {
+constexpr std::array kQueueCases = {
     NAMED_CASE(full_send_queue_refuses_and_recovers),
     NAMED_CASE(full_receive_queue_refuses_and_recovers),
     NAMED_CASE(too_many_pieces_are_refused),
@@ -207,7 +207,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases queue_cases() {
-    return kCases;
+    return kQueueCases;
 }
 
 }  // namespace programs

@@ -142,7 +142,7 @@ void ten_thousand_connections_leave_nothing_behind(const DeviceNames& devices) {
     expect(count_mapped_bytes() - mapped_bytes <= kAllowedGrowthBytes, "no growth in memory");
 }
 
-constexpr std::array kCases = {
+constexpr std::array kResourceCases = {
     NAMED_CASE(objects_in_use_give_ebusy),
     NAMED_CASE(max_qp_wr_is_exact),
     NAMED_CASE(max_sge_is_exact),
@@ -154,7 +154,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases resource_cases() {
-    return kCases;
+    return kResourceCases;
 }
 
 }  // namespace programs

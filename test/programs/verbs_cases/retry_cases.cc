@@ -94,7 +94,7 @@ void stalled_qps_do_not_hold_up_another(const DeviceNames& devices) {
     }
 }
 
-constexpr std::array kCases = {
+constexpr std::array kRetryCases = {
     NAMED_CASE(rnr_retries_run_out),
     NAMED_CASE(rnr_retry_of_seven_waits_for_ever),
     NAMED_CASE(min_rnr_timer_changes_in_rts),
@@ -105,7 +105,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases retry_cases() {
-    return kCases;
+    return kRetryCases;
 }
 
 }  // namespace programs

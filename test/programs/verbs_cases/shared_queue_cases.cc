@@ -253,7 +253,7 @@ void xrc_domain_follows_its_open_flags(const DeviceNames& devices) {
     expect_equal(ibv_close_xrcd(member.domain.get()), EBUSY, "closing an SRQ's domain");
 }
 
-constexpr std::array kCases = {
+constexpr std::array kSharedQueueCases = {
     NAMED_CASE(srq_serves_its_qps_in_order_and_fills_up),
     NAMED_CASE(qp_with_an_srq_takes_no_receives_and_keeps_it_busy),
     NAMED_CASE(srq_limit_gives_one_event_and_disarms),
@@ -269,7 +269,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases shared_queue_cases() {
-    return kCases;
+    return kSharedQueueCases;
 }
 
 }  // namespace programs

@@ -146,7 +146,7 @@ void failed_connection_works_after_reset(const DeviceNames& devices) {
     pair.expect_working();
 }
 
-constexpr std::array kCases = {
+constexpr std::array kStateCases = {
     NAMED_CASE(send_is_refused_before_rts),
     NAMED_CASE(receive_is_refused_in_reset),
     NAMED_CASE(receive_posted_in_init_is_filled_in_rtr),
@@ -162,7 +162,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases state_cases() {
-    return kCases;
+    return kStateCases;
 }
 
 }  // namespace programs

@@ -80,7 +80,7 @@ void qp_connected_to_itself_works(const DeviceNames& devices) {
     expect_bytes(target.bytes, end.message().bytes);
 }
 
-constexpr std::array kCases = {
+constexpr std::array kTransferCases = {
     NAMED_CASE(zero_length_rdma_ignores_key_and_address),
     NAMED_CASE(psns_wrap_inside_every_kind_of_message),
     NAMED_CASE(ring_indices_pass_sixteen_bits),
@@ -94,7 +94,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases transfer_cases() {
-    return kCases;
+    return kTransferCases;
 }
 
 }  // namespace programs

@@ -162,7 +162,7 @@ void uc_drops_a_write_with_a_bad_rkey(const DeviceNames& devices) {
     expect_bytes(forbidden.bytes, before);
 }
 
-constexpr std::array kCases = {
+constexpr std::array kUnreliableCases = {
     NAMED_CASE(ipv4_datagram_is_answered_from_its_completion),
     NAMED_CASE(ipv6_datagram_is_answered_from_its_completion),
     NAMED_CASE(datagram_needs_the_right_qkey),
@@ -178,7 +178,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases unreliable_cases() {
-    return kCases;
+    return kUnreliableCases;
 }
 
 }  // namespace programs

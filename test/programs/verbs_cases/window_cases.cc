@@ -167,7 +167,7 @@ void failed_rereg_leaves_the_region_as_it_was(const DeviceNames& devices) {
     pair.expect_working();
 }
 
-constexpr std::array kCases = {
+constexpr std::array kWindowCases = {
     NAMED_CASE(window_opens_its_range_and_no_more),
     NAMED_CASE(window_gives_only_its_own_rights),
     NAMED_CASE(binding_again_ends_the_old_key),
@@ -184,7 +184,7 @@ constexpr std::array kCases = {
 }  // namespace
 
 Cases window_cases() {
-    return kCases;
+    return kWindowCases;
 }
 
 }  // namespace programs
