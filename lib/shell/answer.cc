@@ -145,7 +145,8 @@ std::string Answer::as_text() const {
     }
     std::string text;
     for (const Record& record : records_) {
-        text += (text.empty() ? "" : "\n") + aligned(grid_of_fields(record));
+        text += text.empty() ? "" : "\n";
+        text += aligned(grid_of_fields(record));
     }
     return text;
 }

@@ -70,9 +70,30 @@ Answer show_pipeline(const Daemon& daemon, const Call& call) {
     return Answer::rows(std::move(records));
 }
 
+Record cache_of(const nic::Nic& nic) {
+    const cache::Config& config = nic.config().cache;
+    const CounterValues counters = nic.counters();
+    const uint64_t hits = counters.at("qpc_cache_hits");
+    const uint64_t misses = counters.at("qpc_cache_misses");
+    const auto accesses = static_cast<double>(hits + misses);
+    return {{"entries", uint64_t{config.entries}},
+            {"ways", uint64_t{config.ways}},
+            {"miss_latency_ns", static_cast<uint64_t>(config.miss_latency.count())},
+            {"qps", counters.at("qps")},
+            {"hits", hits},
+            {"misses", misses},
+            {"miss_share", accesses > 0 ? Cell(static_cast<double>(misses) / accesses) : Cell()}};
+}
+
+Answer show_cache(const Daemon& daemon, const Call& call) {
+    return by_nic(daemon.nics_named(call.optional(0)), cache_of);
+}
+
 }  // namespace
 
 void add_pipeline_commands(Table& table, const Daemon& daemon) {
+    table.add({"show cache [PORT]", "The QPC cache: its shape, hits and misses",
+               daemon.bound(show_cache)});
     const auto one_at_a_time = std::make_shared<std::mutex>();
     table.add({"show pipeline [PORT]", "Each stage's cycles, and the depth of its channels",
                [&daemon, one_at_a_time](const Call& call) {

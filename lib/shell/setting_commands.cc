@@ -12,7 +12,7 @@ std::string assignment_in(const Table& table, const Call& call) {
     const size_t end_of_key = call.rest.find_first_of(" \t=");
     const std::string key = call.rest.substr(0, end_of_key);
     if (key.find('-') != std::string::npos && key.find('.') == std::string::npos) {
-        table.refuse_unknown(std::vector<std::string>{"set", key});
+        table.refuse_unknown(std::vector<std::string>{"set", key, call.optional(1).value_or("")});
     }
     const size_t value = call.rest.find_first_not_of(" \t=", end_of_key);
     if (value == std::string::npos) {

@@ -13,7 +13,11 @@ namespace {
 using wire::NakCode;
 
 constexpr uint32_t kGrhSize = 40;
-constexpr unsigned kVlanPriorityShift = 13;
+
+// On RoCE, ConnectX gives the kind of a datagram's IP header in place of its service level. UCX
+// relies on that, and otherwise drops every IPv4 datagram.
+constexpr uint8_t kCameOverIpv6 = 1;
+constexpr uint8_t kCameOverIpv4 = 2;
 
 template <typename... Values>
 [[gnu::cold]] Fault invalid(fmt::format_string<Values...> format, Values&&... values) {
@@ -103,11 +107,10 @@ Outcome MessageReceiver::accept_datagram(const wire::Frame& frame) {
     if (fault) {
         return fault;
     }
-    return finish(frame,
-                  {.byte_length = static_cast<uint32_t>(kGrhSize + data.size()),
-                   .source_qp = frame.deth().source_qp,
-                   .flags = IBV_WC_GRH,
-                   .service_level = static_cast<uint8_t>(frame.vlan_tag() >> kVlanPriorityShift)});
+    return finish(frame, {.byte_length = static_cast<uint32_t>(kGrhSize + data.size()),
+                          .source_qp = frame.deth().source_qp,
+                          .flags = IBV_WC_GRH,
+                          .service_level = frame.is_v4() ? kCameOverIpv4 : kCameOverIpv6});
 }
 
 Outcome MessageReceiver::take_receive() {

@@ -77,9 +77,9 @@ struct Xrc : testing::Test, Pair {
 
     hostif::Handle add_domain() { return b.program.context().open_xrcd({O_CREAT}, {}).handle; }
 
-    void post(ibv_wr_opcode opcode, uint64_t id, const Srq& target) {
+    void post(ibv_wr_opcode opcode, uint64_t id, const Srq& destination) {
         Work request = work(opcode, id, size_t{2} * kMtu);
-        request.xrc_srq = target.number;
+        request.xrc_srq = destination.number;
         initiator.post(request);
         run();
     }

@@ -125,6 +125,7 @@ TEST_F(Ud, TheIpHeaderEndsTheFortyBytesBeforeTheData) {
         EXPECT_EQ(received[0].byte_len, kGrh + 101);
         EXPECT_EQ(received[0].src_qp, requester.number);
         EXPECT_EQ(received[0].wc_flags, IBV_WC_GRH);
+        EXPECT_EQ(received[0].sl, a.port.sent.back().frame().is_v4() ? 2 : 1) << "as on ConnectX";
         EXPECT_EQ(remote.copy(kGrh, 101), local.copy(0, 101));
         const wire::ConstBytes header = a.port.sent.back().frame().ip_header();
         EXPECT_EQ(header.size(), gid_index == 0 ? 40U : 20U);

@@ -219,12 +219,18 @@ class Daemon:
             timeout: float = RUN_TIMEOUT_S) -> Result:
         return self.start(*argv, env=env).wait(timeout)
 
+    def cli(self, *options: Argument, stdin: str = "") -> Result:
+        assert self.process.running(), f"the daemon has ended: {self.process.wait()}"
+        return self.sandbox.run(self.sandbox.ronic, "cli", "--socket", self.socket, *options,
+                                stdin=stdin)
+
+    def ask(self, command: str) -> Any:
+        """The answer to a command of the shell, which must succeed."""
+        return json.loads(self.cli("--json", "-c", command).check().stdout)
+
     def stats(self) -> dict[str, Counters]:
         """Each NIC's counters and gauges, by NIC name."""
-        assert self.process.running(), f"the daemon has ended: {self.process.wait()}"
-        result = self.sandbox.run(self.sandbox.ronic, "cli", "--socket", self.socket,
-                                  "--json", "-c", "show stats")
-        stats: dict[str, Counters] = json.loads(result.check().stdout)
+        stats: dict[str, Counters] = self.ask("show stats")
         return stats
 
     def total(self, counter: str) -> int:

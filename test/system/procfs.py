@@ -31,3 +31,10 @@ def cpu_seconds(process: Process) -> float:
     after_name = _read(process, "stat").rpartition(")")[2].split()
     user_ticks, system_ticks = after_name[11:13]
     return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def sleep_count(process: Process) -> int:
+    """How often its threads have given up their core in order to wait."""
+    statuses = (path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/status"))
+    return sum(int(line.split()[1]) for status in statuses for line in status.splitlines()
+               if line.startswith("voluntary_ctxt_switches"))

@@ -78,7 +78,8 @@ def test_version_is_printed(sandbox: Sandbox) -> None:
     assert name == "ronic" and version[0].isdigit()
 
 
-@pytest.mark.parametrize("words", ["", "fly", "run", "run true", "run --sett a=1 -- true", "cli"])
+@pytest.mark.parametrize("words", ["", "fly", "run", "run true", "run --sett a=1 -- true",
+                                   "cli show"])
 def test_misuse_points_to_the_help(sandbox: Sandbox, words: str) -> None:
     assert_refused(ronic(sandbox, *words.split()), "--help")
 

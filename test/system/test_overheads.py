@@ -1,12 +1,13 @@
 """Costs that can be counted rather than timed: system calls, allocations and memory."""
 
+import re
 import sys
 
 import pytest
 
 from harness import Daemon, Sandbox
 from links import FOR_EVER, byte_checker, over_ring, perftest
-from procfs import cpu_seconds, memory_bytes
+from procfs import cpu_seconds, memory_bytes, sleep_count
 
 MESSAGES = 500_000
 MESSAGES_PER_SYSTEM_CALL = 100
@@ -25,9 +26,10 @@ def test_posting_and_polling_make_no_system_calls(daemon: Daemon, tool: str) -> 
     link.assert_carried(MESSAGES)
 
     table = summary.read_text()
-    calls, name = table.splitlines()[-1].split()
-    assert name == "total", table
-    assert 0 < int(calls) < MESSAGES // MESSAGES_PER_SYSTEM_CALL, table
+    calls = {name: int(count) for count, name in re.findall(r"(\d+) (\w+)$", table, re.MULTILINE)}
+    # On a busy machine the daemon sleeps, and a write is how it is woken.
+    wakings = min(calls["write"], sleep_count(daemon.process))
+    assert 0 < calls["total"] - wakings < MESSAGES // MESSAGES_PER_SYSTEM_CALL, table
 
 
 def let_work(daemon: Daemon, seconds: float) -> None:

@@ -7,7 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from benchmark.processes import Process, free_port, run_pair
 RONIC0_ADDRESS = "127.77.0.1"
 LATENCY_ITERATIONS = 5000
 SETTLE_SECONDS = 1.0
+MOST_READINGS = 10_000
 # The kernel reports CPU time in ticks of 10 ms, so this resolves a quarter of a percent.
 IDLE_SECONDS = 4.0
 MILLISECONDS_PER_SECOND = 1000
@@ -34,6 +35,10 @@ class Ronic:
 
     def gbps(self, tool: str, size: int, seconds: int) -> float:
         return parsers.perftest_gbps(self._bandwidth_test(tool, size, seconds))
+
+    def watched_gbps(self, tool: str, size: int, seconds: int) -> float:
+        """While a shell reads every counter ten times a second."""
+        return parsers.perftest_gbps(self._bandwidth_test(tool, size, seconds, watched=True))
 
     def mops(self, tool: str, size: int, seconds: int) -> float:
         return parsers.perftest_mops(self._bandwidth_test(tool, size, seconds))
@@ -66,11 +71,22 @@ class Ronic:
             time.sleep(SETTLE_SECONDS)
             return _elapsed_ms([*daemon.join, "true"])
 
-    def _bandwidth_test(self, tool: str, size: int, seconds: int) -> str:
-        return self._perftest(tool, size, f"--duration={seconds}", "--report_gbits")
+    def _bandwidth_test(self, tool: str, size: int, seconds: int, watched: bool = False) -> str:
+        return self._perftest(
+            tool, size, f"--duration={seconds}", "--report_gbits", watched=watched)
 
-    def _perftest(self, tool: str, size: int, *options: str) -> str:
-        with self._daemon() as daemon:
+    @contextmanager
+    def _watching(self, daemon: Daemon) -> Iterator[None]:
+        with tempfile.NamedTemporaryFile("w") as script:
+            script.write("show stats\nsleep 0.1\n" * MOST_READINGS)
+            script.flush()
+            shell = [*daemon.join, str(self.program), "cli", "--json", "-c", f"load {script.name}"]
+            with Process(shell) as process:
+                yield
+                process.require_running()
+
+    def _perftest(self, tool: str, size: int, *options: str, watched: bool = False) -> str:
+        with self._daemon() as daemon, self._watching(daemon) if watched else nullcontext():
             port = free_port()
             # --CPU-freq only keeps perftest from objecting to a frequency governor.
             both = [*daemon.join, tool, f"--size={size}", f"--port={port}", "--CPU-freq", *options]

@@ -58,11 +58,15 @@ def _throughput_rows(ronic: Ronic, seconds: int) -> list[Row]:
     def bandwidth(tool: str) -> Probe:
         return Probe(f"{tool}, 64 KiB", partial(ronic.gbps, tool, LARGE, seconds))
 
+    write_bandwidth = bandwidth("ib_write_bw")
+    watched = Probe("ib_write_bw, 64 KiB, counters read at 10 Hz",
+                    partial(ronic.watched_gbps, "ib_write_bw", LARGE, seconds))
     write_rate = Probe("ib_write_bw, 64 B", partial(ronic.mops, "ib_write_bw", SMALL, seconds))
     tcp_bandwidth = Probe("qperf tcp_bw, 64 KiB", partial(peers.tcp_gbps, LARGE, seconds))
     tcp_rate = Probe("qperf tcp_bw, 64 B", partial(peers.tcp_mops, SMALL, seconds))
     return [
-        Row("write-bw", "Gb/s", bandwidth("ib_write_bw"), tcp_bandwidth, Target(">=", 2)),
+        Row("write-bw", "Gb/s", write_bandwidth, tcp_bandwidth, Target(">=", 2)),
+        Row("watched", "Gb/s", watched, write_bandwidth, Target(">=", 0.98)),
         Row("read-bw", "Gb/s", bandwidth("ib_read_bw"), tcp_bandwidth),
         Row("send-bw", "Gb/s", bandwidth("ib_send_bw"), tcp_bandwidth),
         Row("write-rate", "M/s", write_rate, tcp_rate, Target(">=", 2)),
