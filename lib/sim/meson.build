@@ -1,6 +1,6 @@
 sim_needs = [dataplane_dep, memory_dep]
 sim_dep = declare_dependency(
   link_with: static_library('sim',
-    'executor.cc', 'heap_pool.cc', 'local_space.cc',
+    'executor.cc', 'heap_pool.cc',
     dependencies: sim_needs),
   dependencies: sim_needs)

@@ -14,9 +14,9 @@
 #include "control/endpoint.h"
 #include "control/event_pipe.h"
 #include "control/session.h"
+#include "memory/local_space.h"
 #include "sim/executor.h"
 #include "sim/heap_pool.h"
-#include "sim/local_space.h"
 
 namespace ronic::control {
 namespace {
@@ -158,7 +158,7 @@ public:
     nic::Nic nic{{.name = "ronic0"}, {port, pool, executor}};
     CmService cm{std::array{&nic}};
     Services services{{&nic}, cm, [](Process /*process*/) {
-                          return std::make_unique<sim::LocalSpace>(kPoolSize);
+                          return std::make_unique<memory::LocalSpace>(kPoolSize);
                       }};
     Socket client{Descriptor()};
     std::jthread thread;

@@ -1,14 +1,14 @@
-// The memory of a simulated program. It lies in this process, but under addresses of its own that
-// are the same in every run, since addresses go on the wire.
+// The memory of a program that runs inside this process: the traffic generator, or a simulated one.
+// It has addresses of its own that are the same in every run, since addresses go on the wire.
 #pragma once
 
 #include <vector>
 
 #include "memory/address_space.h"
 
-namespace ronic::sim {
+namespace ronic::memory {
 
-class LocalSpace : public memory::AddressSpace {
+class LocalSpace : public AddressSpace {
 public:
     // Whole pages. All of them are in the pool, so either tier can reach them.
     struct Block {
@@ -28,9 +28,9 @@ public:
     // As if the program had unmapped the range: copies fail, while mappings of it go on working.
     void revoke(uint64_t address, uint64_t size) { holes_.push_back({address, address + size}); }
 
-    memory::Mapping map(uint64_t pool_offset, uint64_t size) override;
-    bool read(std::span<const memory::Piece> pieces) override;
-    bool write(std::span<const memory::Piece> pieces) override;
+    Mapping map(uint64_t pool_offset, uint64_t size) override;
+    bool read(std::span<const Piece> pieces) override;
+    bool write(std::span<const Piece> pieces) override;
 
 private:
     struct Hole {
@@ -39,12 +39,12 @@ private:
     };
 
     // Null unless the program has all of the piece.
-    std::byte* find(const memory::Piece& piece) const;
+    std::byte* find(const Piece& piece) const;
 
-    memory::Mapping pool_;
+    Mapping pool_;
     size_t capacity_;
     size_t used_ = 0;
     std::vector<Hole> holes_;
 };
 
-}  // namespace ronic::sim
+}  // namespace ronic::memory
