@@ -69,6 +69,9 @@ bool Manager::on_frame(std::span<const std::byte> bytes, Instant now) {
     }
     core_.now = now;
     const std::optional<Letter> letter = core_.postbox.open(frame);
+    if (only_service_ && !(letter && concerns_us(*letter))) {
+        return false;
+    }
     if (!letter) {
         return true;
     }
@@ -97,6 +100,11 @@ void Manager::on_deadline(Instant now) {
 void Manager::add_counters_to(CounterValues& values) const {
     core_.counters.add_to(values);
     values["cm_connections"] += size_;
+}
+
+bool Manager::concerns_us(const Letter& letter) const {
+    const auto* req = std::get_if<Req>(&letter.mad.message);
+    return req != nullptr ? req->service == only_service_ : addressee(letter) != nullptr;
 }
 
 void Manager::on_req(const Letter& letter, const Req& req) {

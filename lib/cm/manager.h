@@ -23,6 +23,10 @@ public:
     Manager(const Config& config, const Identity& identity, uint64_t seed,
             dataplane::FrameSender& sender, Observer& observer);
 
+    // From now on it takes only the requests for `service` and the messages of its own connections,
+    // and leaves the rest to an agent that comes after it.
+    void serve_only(uint64_t service) { only_service_ = service; }
+
     // The caller must release the connection one day. Throws ENOMEM if there are too many.
     ConnectionId connect(const Target& target, const Offer& offer, Instant now);
 
@@ -39,6 +43,7 @@ private:
     using PeerRequest = std::pair<wire::IpAddress, ConnectionId>;
     using PeerQp = std::pair<Guid, uint32_t>;
 
+    bool concerns_us(const Letter& letter) const;
     void on_req(const Letter& letter, const Req& req);
     void on_sidr_req(const Letter& letter, const SidrReq& req);
     void on_other(const Letter& letter);
@@ -55,6 +60,7 @@ private:
     Core core_;
     Random random_;
     ConnectionId last_id_;
+    std::optional<uint64_t> only_service_;
     std::unordered_map<ConnectionId, std::unique_ptr<Connection>> connections_;
     std::map<PeerRequest, Connection*> by_request_;  // The passive ones, until they are closed.
     std::map<PeerQp, Connection*> by_peer_qp_;       // Those that are paired.
