@@ -25,6 +25,7 @@ folders = [
   'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net',
   'lib/fault', 'lib/capture', 'lib/decode',
   'lib/nic',
+  'lib/traffic',
   'lib/sim', 'lib/control', 'lib/config', 'lib/shell',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
   'app',

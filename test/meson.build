@@ -9,7 +9,7 @@ unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
   'net', 'cm', 'config', 'hostmem', 'verbs', 'programs',
-  'capture',
+  'capture', 'traffic',
 ]
   subdir(folder)
 endforeach

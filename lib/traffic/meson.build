@@ -1,0 +1,7 @@
+traffic_needs = [nic_dep, cm_dep]
+traffic_dep = declare_dependency(
+  link_with: static_library('traffic',
+    'endpoint.cc', 'exchange.cc', 'flow.cc', 'generator.cc', 'initiator.cc', 'peers.cc',
+    'settings.cc', 'sizes.cc', 'stage.cc', 'target.cc',
+    dependencies: traffic_needs),
+  dependencies: traffic_needs)

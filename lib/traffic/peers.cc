@@ -1,0 +1,218 @@
+#include "traffic/peers.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "nic/paths.h"
+
+namespace ronic::traffic {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kRequestsAtOnce = 32;
+constexpr uint8_t kExchangeTimeout = 14;
+
+// The wait for an answer doubles from the first to the longest. The CM gives up on a peer that is
+// silent; kPatience is for one that says it is busy, as it is while it makes many QPs.
+constexpr Nanos kFirstWait = 20us;
+constexpr Nanos kLongestWait = 5ms;
+constexpr Nanos kPatience = 60s;
+
+// Private data are a list of big-endian 64-bit words.
+std::vector<std::byte> pack(std::initializer_list<uint64_t> words) {
+    std::vector<std::byte> data;
+    for (const uint64_t word : words) {
+        const auto bytes = std::bit_cast<std::array<std::byte, sizeof word>>(htobe64(word));
+        data.insert(data.end(), bytes.begin(), bytes.end());
+    }
+    return data;
+}
+
+// The CM pads private data to the size of their field, which holds all of our words.
+uint64_t word(const News& news, size_t index) {
+    uint64_t value = 0;
+    std::memcpy(&value, &news.private_data.at(index * sizeof value), sizeof value);
+    return be64toh(value);
+}
+
+struct Invitation {
+    uint64_t token = 0;
+    uint32_t qp = 0;  // Which of the group's QPs the request is for.
+    Shape shape;
+
+    std::vector<std::byte> packed() const {
+        return pack({token, qp, static_cast<uint64_t>(shape.operation), shape.verify ? 1U : 0U,
+                     shape.qps, shape.depth, shape.largest, shape.seed});
+    }
+
+    static Invitation in(const News& request) {
+        size_t index = 0;
+        const auto next = [&](uint64_t most) {
+            const uint64_t value = word(request, index++);
+            if (value > most) {
+                throw std::runtime_error("the request is not one of this version's");
+            }
+            return value;
+        };
+        const auto next32 = [&] { return static_cast<uint32_t>(next(UINT32_MAX)); };
+        return {next(UINT64_MAX),
+                next32(),
+                {static_cast<Operation>(next(kOperationNames.size() - 1)), next(1) != 0, next32(),
+                 next32(), next32(), next(UINT64_MAX)}};
+    }
+};
+
+cm::Offer offer_of(const Endpoint::Queue& queue, std::vector<std::byte> private_data) {
+    return {.qp_number = queue.number,
+            .responder_resources = hostif::kMaxReadsAndAtomics,
+            .initiator_depth = hostif::kMaxReadsAndAtomics,
+            .retry_count = kMostRetries,
+            .rnr_retry_count = kMostRetries,
+            .private_data = std::move(private_data)};
+}
+
+Pairing pairing_of(const cm::Terms& terms) {
+    return {terms.peer_qp, terms.send_psn, terms.receive_psn};
+}
+
+cm::Route route_of(const nic::Nic& nic, const Way& way) {
+    const wire::Path path = nic::make_path(nic, way.address_on(nic));
+    return {path, mtu_code(way.mtu), way.priority, kExchangeTimeout};
+}
+
+// A refusal's private data are its reason in words, of which only printable ones are passed on.
+std::string why_not(const News& answer) {
+    if (answer.event != cm::EventKind::kRejected) {
+        return "does not answer";
+    }
+    if (answer.status == static_cast<int>(cm::RejectReason::kInvalidService)) {
+        return "is not listening; run `traffic listen` there";
+    }
+    if (answer.status == static_cast<int>(cm::RejectReason::kInvalidMtu)) {
+        return "has a smaller MTU; give it with mtu=BYTES";
+    }
+    std::string reason;
+    for (const std::byte each : answer.private_data) {
+        if (std::isprint(static_cast<int>(each)) != 0) {
+            reason += static_cast<char>(each);
+        }
+    }
+    return "refuses: " + (reason.empty() ? fmt::format("CM reason {}", answer.status) : reason);
+}
+
+News await_reply(Exchange& exchange, cm::ConnectionId id, const Way& way,
+                 dataplane::Executor& executor) {
+    std::optional<News> answer = exchange.take_answer(id);
+    Nanos waited{};
+    for (Nanos wait = kFirstWait; !answer && waited < kPatience;
+         wait = std::min(2 * wait, kLongestWait)) {
+        executor.run_for(wait);
+        waited += wait;
+        answer = exchange.take_answer(id);
+    }
+    if (!answer || answer->event != cm::EventKind::kReplied) {
+        throw std::runtime_error(
+            fmt::format("{} {}", way.destination.to_string(), why_not(answer.value_or(News{}))));
+    }
+    return *answer;
+}
+
+}  // namespace
+
+void call_peer(Initiator& initiator, const Shape& shape, const Way& way, uint64_t token,
+               Connections& connections, dataplane::Executor& executor) {
+    Exchange& exchange = connections.exchange();
+    Endpoint& endpoint = initiator.endpoint();
+    const cm::Route route = route_of(exchange.nic(), way);
+    std::vector<cm::ConnectionId>& ids = connections.ids;
+    for (uint32_t qp = 0; qp < shape.qps; ++qp) {
+        while (ids.size() < std::min<size_t>(qp + kRequestsAtOnce, shape.qps)) {
+            const Invitation next{token, static_cast<uint32_t>(ids.size()), shape};
+            ids.push_back(
+                exchange.connect(route, offer_of(endpoint.queue(next.qp), next.packed())));
+        }
+        const News reply = await_reply(exchange, ids[qp], way, executor);
+        endpoint.connect(qp, way, pairing_of(reply.terms));
+        initiator.aim_at({word(reply, 0), static_cast<uint32_t>(word(reply, 1))}, nullptr);
+        if (!exchange.in_state(ids[qp], cm::State::kReplyReceived, &cm::Connection::confirm)) {
+            throw std::runtime_error(way.destination.to_string() + " has hung up");
+        }
+    }
+}
+
+Listener::Guest::Guest(Ground& ground, Exchange& exchange, const Shape& wanted, const Way& way_back)
+    : shape(wanted),
+      way(way_back),
+      flow(ground, Target::layout(wanted).bytes()),
+      connections(exchange) {
+    flow.add_target(exchange.nic(), shape);
+    flow.activate();
+}
+
+void Listener::serve() {
+    for (const News& news : exchange_.take_visits()) {
+        if (!news.event) {
+            on_request(news);
+        } else if (const auto owner = owners_.find(news.id); owner != owners_.end()) {
+            drop(Key(owner->second));
+        }
+    }
+}
+
+void Listener::drop_all() {
+    owners_.clear();
+    guests_.clear();
+}
+
+void Listener::on_request(const News& request) {
+    try {
+        admit(request);
+    } catch (const std::exception& error) {
+        const std::string_view reason =
+            std::string_view(error.what()).substr(0, sizeof(cm::Rej::private_data));
+        exchange_.in_state(request.id, cm::State::kRequestReceived, [&](cm::Connection& refused) {
+            refused.reject(cm::RejectReason::kConsumer, std::as_bytes(std::span(reason)));
+        });
+        exchange_.release(request.id);
+        // A group whose first request failed has no connection that could end it.
+        std::erase_if(guests_,
+                      [](const auto& each) { return each.second.connections.ids.empty(); });
+    }
+}
+
+// The first request of a group to arrive makes all of its QPs.
+void Listener::admit(const News& request) {
+    const Invitation invitation = Invitation::in(request);
+    invitation.shape.check();
+    const cm::Route& route = request.route;
+    const Way way{route.path.source, route.path.destination, mtu_bytes(route.mtu),
+                  static_cast<uint8_t>(route.service_level % kPriorities), route.ack_timeout};
+    const Key key{way.destination, invitation.token};
+    Guest& guest =
+        guests_.try_emplace(key, ground_, exchange_, invitation.shape, way).first->second;
+    if (invitation.shape != guest.shape || invitation.qp >= guest.shape.qps) {
+        throw std::runtime_error("the request does not fit its group");
+    }
+
+    Endpoint& endpoint = guest.flow.target().endpoint();
+    endpoint.connect(invitation.qp, way, pairing_of(request.terms));
+    const Window window = endpoint.window();
+    const cm::Offer offer =
+        offer_of(endpoint.queue(invitation.qp), pack({window.address, window.key}));
+    // If the request has been withdrawn meanwhile, the news of that ends the group.
+    exchange_.in_state(request.id, cm::State::kRequestReceived,
+                       [&](cm::Connection& connection) { connection.accept(offer); });
+    guest.connections.ids.push_back(request.id);
+    owners_.emplace(request.id, key);
+}
+
+void Listener::drop(const Key& key) {
+    for (const cm::ConnectionId id : guests_.at(key).connections.ids) {
+        owners_.erase(id);
+    }
+    guests_.erase(key);
+}
+
+}  // namespace ronic::traffic

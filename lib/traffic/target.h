@@ -1,0 +1,33 @@
+// The passive end of a group: it offers its memory, keeps receives posted, and checks what arrives.
+#pragma once
+
+#include "traffic/endpoint.h"
+#include "traffic/report.h"
+#include "traffic/shape.h"
+
+namespace ronic::traffic {
+
+class Target {
+public:
+    Target(nic::Nic& nic, const Shape& shape, std::function<void()> on_completion);
+
+    static Layout layout(const Shape& shape);
+
+    Endpoint& endpoint() { return endpoint_; }
+    Tally& tally() const { return *reinterpret_cast<Tally*>(endpoint_.buffer().data()); }
+
+    // On the stage's thread. It sees only the messages that take a receive.
+    bool poll();
+    const Report& report() const { return report_; }
+
+private:
+    void post_receive(uint32_t qp, uint64_t sequence);
+    void on_arrival(const hostif::Completion& completion);
+    void check(uint32_t qp, uint64_t sequence, const hostif::Completion& completion);
+
+    Shape shape_;
+    Endpoint endpoint_;
+    Report report_{.state = State::kServing};
+};
+
+}  // namespace ronic::traffic
