@@ -38,10 +38,24 @@ RunningNics::RunningNics(const config::Settings& settings, const Log& log)
     : placement_(settings.runtime, nic::kStageNames),
       pool_(packets_needed(settings), lcores_needed(settings)),
       attachments_(ethdev::attach(settings.nics, pool_, log)) {
+    // Ahead of the doorbells, which then find its WQEs in the same round.
+    placement_.add(traffic_stage_, static_cast<size_t>(nic::StageRole::kDoorbell));
     for (const ethdev::Attachment& attachment : attachments_) {
         add(attachment, log);
     }
     placement_.start();
+    try {
+        traffic_.emplace(traffic_stage_, placement_, all());
+    } catch (...) {
+        placement_.stop();
+        throw;
+    }
+}
+
+// The generator needs the lcores to give up its QPs.
+RunningNics::~RunningNics() {
+    traffic_.reset();
+    placement_.stop();
 }
 
 std::vector<nic::Nic*> RunningNics::all() {

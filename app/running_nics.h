@@ -6,6 +6,7 @@
 #include "drivers/ethdev/attachments.h"
 #include "runtime/eal.h"
 #include "runtime/placement.h"
+#include "traffic/service.h"
 
 namespace ronic::app {
 
@@ -18,9 +19,10 @@ public:
     RunningNics(const config::Settings& settings, const Log& log);
     RunningNics(const RunningNics&) = delete;
     RunningNics& operator=(const RunningNics&) = delete;
-    ~RunningNics() { placement_.stop(); }
+    ~RunningNics();
 
     std::vector<nic::Nic*> all();
+    traffic::Generator& traffic() { return traffic_->generator(); }
 
 private:
     void add(const ethdev::Attachment& attachment, const Log& log);
@@ -29,6 +31,8 @@ private:
     ethdev::MbufPool pool_;
     std::vector<ethdev::Attachment> attachments_;
     std::deque<nic::Nic> nics_;
+    traffic::Stage traffic_stage_;
+    std::optional<traffic::Service> traffic_;
 };
 
 }  // namespace ronic::app

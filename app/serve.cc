@@ -89,7 +89,7 @@ void serve(const config::Settings& settings, const Service& service) {
     runtime::EalLog::stop_holding();
 
     control::CmService cm(nics->all());
-    const shell::Daemon daemon{nics->all(), cm, settings};
+    const shell::Daemon daemon{nics->all(), cm, settings, nics->traffic()};
     const Monitoring monitoring(daemon);
     shell::Table commands;
     shell::add_commands(commands, daemon);

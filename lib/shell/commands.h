@@ -11,6 +11,7 @@ void add_object_commands(Table& table, const Daemon& daemon);
 void add_pipeline_commands(Table& table, const Daemon& daemon);
 void add_metrics_command(Table& table, const Daemon& daemon);
 void add_setting_commands(Table& table, const Daemon& daemon);
+void add_traffic_commands(Table& table, const Daemon& daemon);
 void add_console_commands(Table& table);
 
 // All of them, in the order of `help`.

@@ -12,6 +12,10 @@ namespace ronic::control {
 class CmService;
 }
 
+namespace ronic::traffic {
+class Generator;
+}
+
 namespace ronic::shell {
 
 // All that it names outlives the table.
@@ -19,6 +23,7 @@ struct Daemon {
     std::vector<nic::Nic*> nics;
     control::CmService& cm;
     const config::Settings& settings;  // As they were at the start.
+    traffic::Generator& traffic;
 
     // For Command::run.
     auto bound(Answer (*run)(const Daemon&, const Call&)) const {

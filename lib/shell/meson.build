@@ -1,8 +1,8 @@
-shell_needs = [config_dep, control_dep, dependency('nlohmann_json'), dependency('prometheus-cpp-core')]
+shell_needs = [config_dep, control_dep, traffic_dep, dependency('nlohmann_json'), dependency('prometheus-cpp-core')]
 shell_dep = declare_dependency(
   link_with: static_library('shell',
     'answer.cc', 'command.cc', 'commands.cc', 'daemon.cc', 'live_settings.cc', 'table.cc',
     'console_commands.cc', 'metrics.cc', 'object_commands.cc', 'pipeline_commands.cc',
-    'port_commands.cc', 'setting_commands.cc',
+    'port_commands.cc', 'setting_commands.cc', 'traffic_commands.cc',
     dependencies: shell_needs),
   dependencies: shell_needs)
