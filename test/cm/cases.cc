@@ -43,6 +43,11 @@ void rejection_carries_its_reason_and_data() {
     expect(data_of(event).starts_with("no"), "the rejection's data");
 }
 
+void binding_to_localhost_chooses_no_device() {
+    expect(Pair("127.0.0.1").listener->verbs == nullptr, "localhost");
+    expect(device_of(Pair(kSecondNic).listener) == "ronic1", "a NIC's address");
+}
+
 void device_follows_the_addresses() {
     const auto devices = [](const char* source, const char* destination) {
         Pair pair("::");
@@ -284,6 +289,7 @@ void many_connections_come_and_go() {
 const std::map<std::string_view, void (*)()> kCases = {
     CASE(private_data_travel_both_ways),
     CASE(rejection_carries_its_reason_and_data),
+    CASE(binding_to_localhost_chooses_no_device),
     CASE(device_follows_the_addresses),
     CASE(listener_hears_only_its_address_and_family),
     CASE(ports_conflict_as_in_linux),

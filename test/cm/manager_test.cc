@@ -295,9 +295,9 @@ TEST_F(Cm, DamagedMessagesAreCountedAndLeaveNothingBehind) {
     EXPECT_EQ(server.counter("cm_connections"), 0U);
 }
 
-// Runs the network until `done`, for a little longer than a message is retried.
+// Runs the network until `done`, for a little longer than a message is retried after an MRA.
 bool eventually(Network& net, const std::function<bool()>& done) {
-    for (int step = 0; step < 800 && !done(); ++step) {
+    for (int step = 0; step < 12'000 && !done(); ++step) {
         net.run_for(100ms);
     }
     return done();

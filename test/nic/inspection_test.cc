@@ -94,6 +94,7 @@ TEST(WhyNotSending, AFailureIsRememberedUntilAReset) {
     EXPECT_TRUE(says(why(pair),
                      "wr_id 0x77, status 10: the peer refused access to 0x1234 with rkey 0xbad00"));
     pair.requester.move_to(IBV_QPS_RESET);
+    connect(pair.requester, pair.b, pair.responder.number, {});
     pair.requester.move_to(IBV_QPS_ERR);
     EXPECT_EQ(why(pair), "failed: its program moved it to ERR");
 }

@@ -4,6 +4,7 @@ The counters prove that the CM's messages and the data crossed the link.
 """
 
 import random
+import re
 import signal
 import subprocess
 from typing import Sequence
@@ -163,7 +164,10 @@ def test_killed_peer_is_disconnected(daemon: Daemon, victim: str) -> None:
     ends.client.wait_for(lambda: daemon.total("port_rcv_packets") > 100, "traffic")
     killed, survivor = ends if victim == "server" else reversed(ends)
     killed.send_signal(signal.SIGKILL)
-    wait_until(lambda: "DISCONNECT EVENT" in survivor.stderr, "the survivor to be told")
+    # A request that meets the dead program's memory fails, and rping may end on that first.
+    wait_until(lambda: re.search("DISCONNECT EVENT|completion failed", survivor.stderr),
+               "the survivor to be told")
+    wait_until(lambda: daemon.total("cm_tx_dreq") > 0, "a DREQ")
     survivor.kill()
     wait_until_empty(daemon)
 

@@ -11,6 +11,7 @@ from procfs import MIB
 
 MTU = 4096
 SERVER = "127.77.0.2"
+INITIATOR = "iqn.2000-01.test.ronic:initiator"
 TARGET = "iqn.2000-01.test.ronic:disk"
 
 
@@ -48,7 +49,8 @@ def serve_disk(daemon: Daemon, size: int) -> str:
                     "tgtd to answer")
     for words in (("--op=new", "--mode=target", f"--targetname={TARGET}"),
                   ("--op=new", "--mode=logicalunit", "--lun=1", "--backing-store=disk"),
-                  ("--op=bind", "--mode=target", "--initiator-address=ALL")):
+                  ("--op=bind", "--mode=target", "--initiator-address=ALL"),
+                  ("--op=bind", "--mode=target", f"--initiator-name={INITIATOR}")):
         daemon.run("tgtadm", "--lld=iser", "--tid=1", *words, env=env).check()
     return f"iser://{SERVER}/{TARGET}/1"
 
@@ -56,6 +58,7 @@ def serve_disk(daemon: Daemon, size: int) -> str:
 def test_libiscsi_reads_back_what_it_wrote_to_tgt(isolated: Daemon) -> None:
     url = serve_disk(isolated, 16 * MIB)
     result = isolated.run("iscsi-test-cu", "--dataloss", "--fail", "--silent",
+                          f"--initiator-name={INITIATOR}",
                           "--test=SCSI.Write10.Simple,SCSI.Verify10.Simple", url).check()
     assert re.search(r"tests +2 +2 +2 +0", result.stdout), str(result)
     over_ring(isolated).assert_carried(16 * MIB // MTU)
