@@ -1,14 +1,15 @@
 """What the shell, DPDK's telemetry and Prometheus see of a stock program that is running."""
 
 import json
-import shutil
+import socket
 import urllib.request
-from typing import Any
+from pathlib import Path
+from typing import Any, Iterator
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness import Daemon, Sandbox, wait_until
+from harness import RUN_TIMEOUT_S, Daemon, Sandbox, wait_until
 from links import LOOPBACK, Ends, free_port, over_ring, perftest
 
 STAGES = ["doorbell", "scheduler", "rx", "agents", "cache", "transport", "tx"]
@@ -105,18 +106,26 @@ def test_prometheus_scrapes_what_the_shell_shows(sandbox: Sandbox) -> None:
     assert second.status == 1 and "metrics.listen: cannot listen" in second.stderr
 
 
-def test_dpdks_own_client_reads_the_counters(sandbox: Sandbox) -> None:
-    environment = {"XDG_RUNTIME_DIR": str(sandbox.folder)}
-    daemon = sandbox.daemon("--", "--telemetry", env=environment)
+def ask_telemetry(path: Path, commands: list[str]) -> Iterator[Any]:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
+        connection.settimeout(RUN_TIMEOUT_S)
+        connection.connect(str(path))
+        longest = json.loads(connection.recv(1024))["max_output_len"]
+        for command in commands:
+            connection.send(command.encode())
+            [answer] = json.loads(connection.recv(longest)).values()
+            yield answer
+
+
+def test_dpdks_telemetry_has_the_counters(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--", "--telemetry", env={"RUNTIME_DIRECTORY": str(sandbox.folder)})
     keep_writing(daemon)
     stop_writing(daemon)
     [qp] = daemon.ask("show qp all ronic0")
-    commands = ["/ronic/ports", "/ronic/stats,ronic0", "/ronic/qps,0",
-                f"/ronic/qp_stats,0,{qp['qp']}", "/ronic/stats,nowhere"]
-    result = sandbox.run("/usr/bin/python3", str(shutil.which("dpdk-telemetry.py")),
-                         stdin="\n".join(commands), env=environment).check()
-    ports, counters, qps, of_qp, refused = (
-        value for line in result.stdout.splitlines() for value in json.loads(line).values())
+    ports, counters, qps, of_qp, refused = ask_telemetry(
+        sandbox.folder / "dpdk/rte/dpdk_telemetry.v2",
+        ["/ronic/ports", "/ronic/stats,ronic0", "/ronic/qps,0", f"/ronic/qp_stats,0,{qp['qp']}",
+         "/ronic/stats,nowhere"])
     assert ports == {"ronic0": 0, "ronic1": 1}
     assert counters == daemon.stats()["ronic0"]
     assert qps == {str(qp["qp"]): qp["pid"]}

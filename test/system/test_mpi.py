@@ -49,7 +49,9 @@ def check_collectives(daemon: Daemon, transport: Transport) -> int:
     report = re.fullmatch(r"verified on 4 ranks; all-to-alls moved (\d+) bytes\n", result.stdout)
     assert report, str(result)
     moved = int(report[1])
-    over_ring(daemon).assert_carried(moved // MTU)
+    # Of a rank's three peers, two are across the link.
+    over_ring(daemon).assert_carried(2 * moved // 3 // MTU)
+    assert daemon.total("loopback_packets") >= moved // 3 // MTU
     return moved
 
 

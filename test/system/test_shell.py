@@ -11,6 +11,7 @@ import pexpect
 import pytest
 
 from harness import CHECKOUT, SEARCH_PATH, Daemon, Sandbox
+from links import over_ring, pingpong
 
 PROMPT = "ronic> "
 
@@ -119,7 +120,7 @@ def test_a_change_that_one_nic_refuses_reaches_none(sandbox: Sandbox) -> None:
     daemon = sandbox.daemon()
     (sandbox.folder / "run.ronic1.pcap").mkdir()
     assert "run.ronic1.pcap" in refusal(daemon, "capture start run.pcap")
-    daemon.run(sandbox.program("byte-checker"), "--rounds", 1, "--max-size", 100).check()
+    over_ring(daemon).run(pingpong("-n", 1))
     assert daemon.total("capture_packets") == 0
 
 

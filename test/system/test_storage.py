@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import Argument, Daemon
+from harness import Argument, Daemon, Process
 from links import Ends, over_ring
 from procfs import MIB
 
@@ -38,8 +38,8 @@ def test_fio_completes_one_sided(isolated: Daemon, verb: str) -> None:
     fio(isolated, ["--iodepth=4"], [f"--verb={verb}", "--iodepth=4"])
 
 
-def serve_disk(daemon: Daemon, size: int) -> str:
-    """Starts tgtd with one disk, which only iSER reaches, and returns the disk's URL."""
+def serve_disk(daemon: Daemon, size: int) -> tuple[Process, str]:
+    """Starts tgtd with one disk, which only iSER reaches, and returns it and the disk's URL."""
     sandbox = daemon.sandbox
     sandbox.run("truncate", f"--size={size}", "disk").check()
     env = {"TGT_IPC_SOCKET": str(sandbox.folder / "tgt")}
@@ -52,13 +52,14 @@ def serve_disk(daemon: Daemon, size: int) -> str:
                   ("--op=bind", "--mode=target", "--initiator-address=ALL"),
                   ("--op=bind", "--mode=target", f"--initiator-name={INITIATOR}")):
         daemon.run("tgtadm", "--lld=iser", "--tid=1", *words, env=env).check()
-    return f"iser://{SERVER}/{TARGET}/1"
+    return server, f"iser://{SERVER}/{TARGET}/1"
 
 
 def test_libiscsi_reads_back_what_it_wrote_to_tgt(isolated: Daemon) -> None:
-    url = serve_disk(isolated, 16 * MIB)
+    server, url = serve_disk(isolated, 16 * MIB)
     result = isolated.run("iscsi-test-cu", "--dataloss", "--fail", "--silent",
                           f"--initiator-name={INITIATOR}",
                           "--test=SCSI.Write10.Simple,SCSI.Verify10.Simple", url).check()
     assert re.search(r"tests +2 +2 +2 +0", result.stdout), str(result)
     over_ring(isolated).assert_carried(16 * MIB // MTU)
+    server.kill()  # It ignores SIGTERM.
