@@ -15,11 +15,12 @@ uint32_t extend(uint32_t crc, ConstBytes bytes) {
 }
 
 #if defined(__x86_64__)
-const bool kCanFold = can_fold_icrc();
+const Folding kFolding = best_folding();
 
-// With AVX-512, ISA-L is the faster on long packets.
-const size_t kFoldLimit =
-    __builtin_cpu_supports("avx512f") ? 512 : std::numeric_limits<size_t>::max();
+// With VPCLMULQDQ and AVX-512, ISA-L is the faster on long packets.
+const size_t kFoldLimit = kFolding == Folding::kWide && __builtin_cpu_supports("avx512f")
+                              ? 512
+                              : std::numeric_limits<size_t>::max();
 #endif
 
 ConstBytes covered_part(Bytes frame) {
@@ -44,8 +45,8 @@ uint32_t portable_icrc(ConstBytes packet) {
 
 uint32_t compute_icrc(ConstBytes packet) {
 #if defined(__x86_64__)
-    if (kCanFold && packet.size() < kFoldLimit) {
-        return folded_icrc(packet);
+    if (kFolding != Folding::kNone && packet.size() < kFoldLimit) {
+        return folded_icrc(kFolding, packet);
     }
 #endif
     return portable_icrc(packet);
@@ -57,8 +58,8 @@ void seal(Bytes frame) {
 
 void fill_and_seal(Bytes frame, Bytes payload, const std::byte* source) {
 #if defined(__x86_64__)
-    if (kCanFold) {
-        store_icrc(frame, folded_copy_icrc(covered_part(frame), payload, source));
+    if (kFolding != Folding::kNone) {
+        store_icrc(frame, folded_copy_icrc(kFolding, covered_part(frame), payload, source));
         return;
     }
 #endif

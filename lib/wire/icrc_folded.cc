@@ -8,15 +8,15 @@
 #include <immintrin.h>
 
 #include <algorithm>
+#include <cstring>
 
-#define RONIC_FOLDING [[gnu::target("avx2,pclmul,vpclmulqdq")]]
+#define RONIC_FOLDING [[gnu::target("avx2,pclmul")]]
 
 namespace ronic::wire {
 namespace {
 
 constexpr size_t kBlock = sizeof(__m128i);
-constexpr size_t kPair = sizeof(__m256i);
-constexpr size_t kRow = 4 * kPair;
+constexpr size_t kRow = 8 * kBlock;
 
 // All constants are bit-reflected, as the CRC is.
 constexpr uint32_t kPolynomial = 0xedb88320;
@@ -45,20 +45,44 @@ RONIC_FOLDING __m128i fold(__m128i earlier, __m128i later) {
            later;
 }
 
+// In assembly, so that the compiler may not use VPCLMULQDQ in the code that all processors run.
+template <int kHalves>
+RONIC_FOLDING __m256i multiply(__m256i left, __m256i right) {
+    __m256i product;
+    asm("vpclmulqdq %3, %2, %1, %0" : "=x"(product) : "x"(left), "x"(right), "i"(kHalves));
+    return product;
+}
+
 template <size_t kBytes>
 RONIC_FOLDING __m256i fold(__m256i earlier, __m256i later) {
     const __m256i by = _mm256_broadcastsi128_si256(distance<kBytes>());
-    return _mm256_clmulepi64_epi128(earlier, by, 0x00) ^ later ^
-           _mm256_clmulepi64_epi128(earlier, by, 0x11);
+    return multiply<0x00>(earlier, by) ^ later ^ multiply<0x11>(earlier, by);
 }
 
 RONIC_FOLDING __m128i load_block(const void* at) {
     return _mm_loadu_si128(static_cast<const __m128i*>(at));
 }
 
-RONIC_FOLDING __m256i load_pair(const void* at) {
-    return _mm256_loadu_si256(static_cast<const __m256i*>(at));
-}
+// What one multiplication takes: one block, or with VPCLMULQDQ two.
+struct Narrow {
+    using Lane = __m128i;
+
+    RONIC_FOLDING static Lane load(const void* at) { return load_block(at); }
+    RONIC_FOLDING static Lane from_block(__m128i block) { return block; }
+    RONIC_FOLDING static __m128i to_block(Lane lane) { return lane; }
+};
+
+struct Wide {
+    using Lane = __m256i;
+
+    RONIC_FOLDING static Lane load(const void* at) {
+        return _mm256_loadu_si256(static_cast<const Lane*>(at));
+    }
+    RONIC_FOLDING static Lane from_block(__m128i block) { return _mm256_zextsi128_si256(block); }
+    RONIC_FOLDING static __m128i to_block(Lane lane) {
+        return fold<kBlock>(_mm256_castsi256_si128(lane), _mm256_extracti128_si256(lane, 1));
+    }
+};
 
 RONIC_FOLDING __m128i masked_block(ConstBytes packet, const IcrcMask& mask, size_t at) {
     return load_block(&packet[at]) | load_block(&mask[std::min(at, kMaskedSize)]);
@@ -69,43 +93,63 @@ RONIC_FOLDING __m128i as_block(uint32_t crc) {
 }
 
 // Reads a packet that is in place.
+template <typename Width>
 struct MaskedReader {
     const std::byte* packet;
     const IcrcMask& mask;
 
-    RONIC_FOLDING __m256i read(size_t at) const { return load_pair(packet + at); }
-    RONIC_FOLDING __m256i read_head(size_t at) const { return read(at) | load_pair(&mask[at]); }
+    RONIC_FOLDING auto read(size_t at) const { return Width::load(packet + at); }
+    RONIC_FOLDING auto read_head(size_t at) const {
+        return at < kMaskedSize ? read(at) | Width::load(&mask[at]) : read(at);
+    }
 };
 
 // Copies a payload as it reads it. The multiplier is the bottleneck, so the copy is nearly free.
+template <typename Width>
 struct CopyingReader {
     const std::byte* source;
     std::byte* destination;
 
-    RONIC_FOLDING __m256i read(size_t at) const {
-        const __m256i pair = load_pair(source + at);
-        _mm256_storeu_si256(reinterpret_cast<__m256i*>(destination + at), pair);
-        return pair;
+    RONIC_FOLDING auto read(size_t at) const {
+        const auto lane = Width::load(source + at);
+        std::memcpy(destination + at, &lane, sizeof lane);
+        return lane;
     }
-    RONIC_FOLDING __m256i read_head(size_t at) const { return read(at); }
+    RONIC_FOLDING auto read_head(size_t at) const { return read(at); }
 };
 
-// Continues `crc` over whole rows, as far as one block. Four accumulators keep the multiplier busy.
-template <typename Reader>
-RONIC_FOLDING __m128i fold_rows(Reader reader, size_t size, uint32_t crc) {
-    __m256i first = reader.read_head(0) ^ _mm256_zextsi128_si256(as_block(crc));
-    __m256i second = reader.read_head(kPair);
-    __m256i third = reader.read(2 * kPair);
-    __m256i fourth = reader.read(3 * kPair);
-    for (size_t at = kRow; at != size; at += kRow) {
-        first = fold<kRow>(first, reader.read(at));
-        second = fold<kRow>(second, reader.read(at + kPair));
-        third = fold<kRow>(third, reader.read(at + (2 * kPair)));
-        fourth = fold<kRow>(fourth, reader.read(at + (3 * kPair)));
+// Folds the first half of kBytes of lanes onto the second, until one is left.
+template <typename Width, size_t kBytes>
+[[gnu::always_inline]] RONIC_FOLDING inline __m128i join(typename Width::Lane* lanes) {
+    constexpr size_t kHalf = kBytes / 2 / sizeof(*lanes);
+    if constexpr (kHalf == 0) {
+        return Width::to_block(lanes[0]);
+    } else {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < kHalf; ++lane) {
+            lanes[lane] = fold<kBytes / 2>(lanes[lane], lanes[lane + kHalf]);
+        }
+        return join<Width, kBytes / 2>(lanes);
     }
-    const __m256i pair =
-        fold<kPair>(fold<2 * kPair>(first, third), fold<2 * kPair>(second, fourth));
-    return fold<kBlock>(_mm256_castsi256_si128(pair), _mm256_extracti128_si256(pair, 1));
+}
+
+// Continues `crc` over whole rows, as far as one block. A row of sums keeps the multiplier busy.
+template <typename Width, typename Reader>
+RONIC_FOLDING __m128i fold_rows(Reader reader, size_t size, uint32_t crc) {
+    constexpr size_t kLane = sizeof(typename Width::Lane);
+    typename Width::Lane sums[kRow / kLane];
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < kRow / kLane; ++lane) {
+        sums[lane] = reader.read_head(lane * kLane);
+    }
+    sums[0] ^= Width::from_block(as_block(crc));
+    for (size_t at = kRow; at != size; at += kRow) {
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < kRow / kLane; ++lane) {
+            sums[lane] = fold<kRow>(sums[lane], reader.read(at + (lane * kLane)));
+        }
+    }
+    return join<Width, kRow>(sums);
 }
 
 // Appends the last `count` bytes of `last`. That pushes as many out of the front of `sum`, and they
@@ -144,40 +188,48 @@ RONIC_FOLDING uint32_t finish(__m128i sum, ConstBytes packet, size_t at) {
     return reduce(sum);
 }
 
+template <typename Width>
 RONIC_FOLDING uint32_t fold_packet(ConstBytes packet) {
     const IcrcMask& mask = icrc_mask_for(packet);
     const size_t rows = packet.size() - (packet.size() % kRow);
     if (rows == 0) {
         return finish(masked_block(packet, mask, 0) ^ as_block(kIcrcSeed), packet, kBlock);
     }
-    return finish(fold_rows(MaskedReader{packet.data(), mask}, rows, kIcrcSeed), packet, rows);
+    const MaskedReader<Width> reader{packet.data(), mask};
+    return finish(fold_rows<Width>(reader, rows, kIcrcSeed), packet, rows);
 }
 
+template <typename Width>
 RONIC_FOLDING uint32_t copy_and_fold(ConstBytes packet, Bytes payload, const std::byte* source) {
     const size_t rows = payload.size() - (payload.size() % kRow);
     std::copy(source + rows, source + payload.size(), payload.data() + rows);
     if (rows == 0) {
-        return fold_packet(packet);
+        return fold_packet<Width>(packet);
     }
     const auto headers = static_cast<size_t>(payload.data() - packet.data());
-    const uint32_t crc = fold_packet(packet.first(headers));
-    return finish(fold_rows(CopyingReader{source, payload.data()}, rows, crc), packet,
-                  headers + rows);
+    const uint32_t crc = fold_packet<Width>(packet.first(headers));
+    const CopyingReader<Width> reader{source, payload.data()};
+    return finish(fold_rows<Width>(reader, rows, crc), packet, headers + rows);
 }
 
 }  // namespace
 
-bool can_fold_icrc() {
+Folding best_folding() {
     __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq");
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("pclmul")) {
+        return Folding::kNone;
+    }
+    return __builtin_cpu_supports("vpclmulqdq") ? Folding::kWide : Folding::kNarrow;
 }
 
-uint32_t folded_icrc(ConstBytes packet) {
-    return fold_packet(packet);
+uint32_t folded_icrc(Folding folding, ConstBytes packet) {
+    return folding == Folding::kWide ? fold_packet<Wide>(packet) : fold_packet<Narrow>(packet);
 }
 
-uint32_t folded_copy_icrc(ConstBytes packet, Bytes payload, const std::byte* source) {
-    return copy_and_fold(packet, payload, source);
+uint32_t folded_copy_icrc(Folding folding, ConstBytes packet, Bytes payload,
+                          const std::byte* source) {
+    return folding == Folding::kWide ? copy_and_fold<Wide>(packet, payload, source)
+                                     : copy_and_fold<Narrow>(packet, payload, source);
 }
 
 }  // namespace ronic::wire

@@ -11,12 +11,16 @@ namespace ronic::wire {
 uint32_t portable_icrc(ConstBytes packet);
 
 #if defined(__x86_64__)
-// Our own carry-less folding, which masks as it loads and uses 256-bit multiplies. ISA-L 2.30 has
-// those only with AVX-512, so on other processors this is twice as fast.
-bool can_fold_icrc();
-uint32_t folded_icrc(ConstBytes packet);
+// Our own carry-less folding, which masks as it loads. It multiplies 128 bits at a time, or 256.
+// ISA-L 2.30 has the latter only with AVX-512, so on other processors this is twice as fast.
+enum class Folding : uint8_t { kNone, kNarrow, kWide };
+
+// A processor that has one has those before it.
+Folding best_folding();
+uint32_t folded_icrc(Folding folding, ConstBytes packet);
 // Fills `payload`, a part of `packet`, from `source` in the same pass.
-uint32_t folded_copy_icrc(ConstBytes packet, Bytes payload, const std::byte* source);
+uint32_t folded_copy_icrc(Folding folding, ConstBytes packet, Bytes payload,
+                          const std::byte* source);
 #endif
 
 // The bytes to OR over the start of a packet: ones where a router may change it. Every such field

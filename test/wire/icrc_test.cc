@@ -72,6 +72,13 @@ TEST_P(Icrc, EqualsTheReferenceAtEverySize) {
         const Buffer packet = covered_bytes(GetParam(), size);
         ASSERT_EQ(compute_icrc(packet), reference_icrc(GetParam(), packet)) << size;
         ASSERT_EQ(portable_icrc(packet), reference_icrc(GetParam(), packet)) << size;
+#if defined(__x86_64__)
+        for (const Folding folding : {Folding::kNarrow, Folding::kWide}) {
+            if (folding <= best_folding()) {
+                ASSERT_EQ(folded_icrc(folding, packet), portable_icrc(packet)) << size;
+            }
+        }
+#endif
     }
 }
 
