@@ -115,7 +115,10 @@ void Connection::disconnect() {
 
 void Connection::release() {
     released_ = true;
-    if (state_ == State::kRequestSent && datagram()) {
+    // The receiving QP belongs to its domain, and may outlive the program that accepted.
+    const bool leaves_xrc_target =
+        state_ == State::kEstablished && passive_ && target_.transport == Transport::kXrc;
+    if (leaves_xrc_target || (state_ == State::kRequestSent && datagram())) {
         enter(State::kClosed);
     } else if (state_ == State::kRequestSent) {
         // The peer's id is not known yet, so our GUID says which request is withdrawn.
@@ -125,9 +128,6 @@ void Connection::release() {
     } else if (state_ == State::kRequestReceived || state_ == State::kReplySent ||
                state_ == State::kReplyReceived) {
         reject(RejectReason::kConsumer);
-    } else if (state_ == State::kEstablished && passive_ && target_.transport == Transport::kXrc) {
-        // The receiving QP belongs to its domain, and may outlive the program that accepted.
-        enter(State::kClosed);
     } else {
         disconnect();
     }

@@ -32,14 +32,16 @@ void add_collection(Listing& listing, const char* key, std::string_view brackets
     std::vector<std::string> texts;
     std::ranges::transform(items, std::back_inserter(texts), write);
     if (!texts.empty()) {
-        listing.push_back({key, brackets[0] + fmt::to_string(fmt::join(texts, ", ")) + brackets[1]});
+        listing.push_back(
+            {key, brackets[0] + fmt::to_string(fmt::join(texts, ", ")) + brackets[1]});
     }
 }
 
 void add_network(Listing& listing, const nic::Config& config) {
-    add_collection(listing, "address", "[]", config.addresses, [](const nic::InterfaceAddress& own) {
-        return fmt::format("\"{}/{}\"", own.address.to_string(), own.prefix_length);
-    });
+    add_collection(listing, "address", "[]", config.addresses,
+                   [](const nic::InterfaceAddress& own) {
+                       return fmt::format("\"{}/{}\"", own.address.to_string(), own.prefix_length);
+                   });
     add_collection(listing, "gateway", "[]", config.gateways, [](const wire::IpAddress& address) {
         return fmt::format("{:?}", address.to_string());
     });

@@ -110,17 +110,17 @@ std::vector<MrSurvey> survey_mrs(const Nic& nic) {
 }
 
 CounterValues named(const transport::QpCounters& counters) {
-    static const transport::Counters kNames;
+    static const transport::Counters group;
     CounterValues values{{"tx_packets", counters.tx_packets},
                          {"tx_bytes", counters.tx_bytes},
                          {"rx_packets", counters.rx_packets},
                          {"rx_bytes", counters.rx_bytes}};
-    for (size_t index = 0; index < kNames.size(); ++index) {
-        values[kNames.name(index)] = counters.by_index[index];
+    for (size_t index = 0; index < group.size(); ++index) {
+        values[group.name(index)] = counters.by_index[index];
     }
     // These packets reach no QP.
-    values.erase(kNames.name(kNames.drop_unknown_qp.index()));
-    values.erase(kNames.name(kNames.drop_no_group.index()));
+    values.erase(group.name(group.drop_unknown_qp.index()));
+    values.erase(group.name(group.drop_no_group.index()));
     return values;
 }
 

@@ -115,7 +115,7 @@ std::vector<std::string> port_names(const Daemon& daemon) {
 
 void add_port_commands(Table& table, const Daemon& daemon) {
     const auto tally = std::make_shared<Tally>(daemon);
-    const auto show = [&daemon](auto describe) {
+    const auto show = [&daemon](const auto& describe) {
         return [&daemon, describe](const Call& call) {
             return by_nic(daemon.nics_named(call.optional(0)), describe);
         };

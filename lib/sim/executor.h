@@ -19,7 +19,7 @@ public:
     Instant now() const { return now_; }
 
     // What is due at the very end is run too.
-    void run_for(Nanos duration);
+    void run_for(Nanos duration) override;
 
     // Returns whether `done` came true within `limit`, and stops at the instant when it did. It is
     // asked whenever every stage is asleep, and may act as a program does: post, poll or modify.

@@ -9,10 +9,6 @@
 #include "traffic/peers.h"
 
 namespace ronic::traffic {
-namespace {
-
-// Where a NIC keeps its first address.
-constexpr size_t kFirstAddress = 1;
 
 // The QPs go before the connections do, so the peer is told only once they have stopped sending.
 struct Group {
@@ -23,6 +19,11 @@ struct Group {
     Connections connections;
     Flow flow;
 };
+
+namespace {
+
+// Where a NIC keeps its first address.
+constexpr size_t kFirstAddress = 1;
 
 Way way_to(const nic::Nic& nic, const wire::IpAddress& destination, const Settings& settings) {
     const std::optional<wire::IpAddress> source = nic.source_for(destination);

@@ -15,10 +15,10 @@ constexpr size_t kRequestsAtOnce = 32;
 constexpr uint8_t kExchangeTimeout = 14;
 
 // The wait for an answer doubles from the first to the longest. The CM gives up on a peer that is
-// silent; kPatience is for one that says it is busy, as it is while it makes many QPs.
+// silent; kPeerPatience is for one that says it is busy, as it is while it makes many QPs.
 constexpr Nanos kFirstWait = 20us;
 constexpr Nanos kLongestWait = 5ms;
-constexpr Nanos kPatience = 60s;
+constexpr Nanos kPeerPatience = 60s;
 
 // Private data are a list of big-endian 64-bit words.
 std::vector<std::byte> pack(std::initializer_list<uint64_t> words) {
@@ -106,7 +106,7 @@ News await_reply(Exchange& exchange, cm::ConnectionId id, const Way& way,
                  dataplane::Executor& executor) {
     std::optional<News> answer = exchange.take_answer(id);
     Nanos waited{};
-    for (Nanos wait = kFirstWait; !answer && waited < kPatience;
+    for (Nanos wait = kFirstWait; !answer && waited < kPeerPatience;
          wait = std::min(2 * wait, kLongestWait)) {
         executor.run_for(wait);
         waited += wait;

@@ -13,6 +13,7 @@ namespace ronic::wire::test {
 namespace {
 
 std::string output_of(const std::string& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests write the command.
     FILE* pipe = popen(command.c_str(), "r");
     if (pipe == nullptr) {
         throw std::runtime_error("could not start " + command);

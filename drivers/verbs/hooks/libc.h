@@ -8,7 +8,7 @@
 #include <atomic>
 #include <type_traits>
 
-struct ifaddrs;
+struct ifaddrs;  // NOLINT(readability-identifier-naming): libc's.
 
 namespace ronic::verbs {
 
