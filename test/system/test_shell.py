@@ -25,7 +25,7 @@ def refusal(daemon: Daemon, command: str) -> str:
 def test_the_manual_has_the_table_of_commands(daemon: Daemon) -> None:
     manual = (CHECKOUT / "docs/shell.md").read_text()
     table = manual[manual.index("## Commands"):].split("\n## ")[0]
-    rows = re.findall(r"^\| `(.+?)` \| (.+) \|$", table, re.MULTILINE)
+    rows = re.findall(r"^\| `(.+?)` \| (.+) \|$", table.replace("\\|", "|"), re.MULTILINE)
     assert rows == [(row["command"], row["does"]) for row in daemon.ask("help")]
 
 
