@@ -43,9 +43,12 @@ void rejection_carries_its_reason_and_data() {
     expect(data_of(event).starts_with("no"), "the rejection's data");
 }
 
-void binding_to_localhost_chooses_no_device() {
+void localhost_without_a_port_shows_no_device() {
     expect(Pair("127.0.0.1").listener->verbs == nullptr, "localhost");
     expect(device_of(Pair(kSecondNic).listener) == "ronic1", "a NIC's address");
+    rdma_cm_id* datagram = make_id(make_channel(), RDMA_PS_UDP);
+    expect_call(rdma_bind_addr(datagram, Address("127.0.0.1", 0).get()) == 0, "rdma_bind_addr");
+    expect(datagram->verbs != nullptr, "a datagram id, which may join a group at once");
 }
 
 void device_follows_the_addresses() {
@@ -289,7 +292,7 @@ void many_connections_come_and_go() {
 const std::map<std::string_view, void (*)()> kCases = {
     CASE(private_data_travel_both_ways),
     CASE(rejection_carries_its_reason_and_data),
-    CASE(binding_to_localhost_chooses_no_device),
+    CASE(localhost_without_a_port_shows_no_device),
     CASE(device_follows_the_addresses),
     CASE(listener_hears_only_its_address_and_family),
     CASE(ports_conflict_as_in_linux),

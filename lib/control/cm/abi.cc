@@ -139,9 +139,7 @@ rdma_ucm_query_route_resp describe_route(const CmId& id) {
     // librdmacm finds a device by its GUID when there is no index.
     rdma_ucm_query_route_resp response{
         .src_addr = id.source.raw(), .dst_addr = id.destination.raw(), .ibdev_index = UINT32_MAX};
-    // As in Linux, binding to localhost shows no device. libfabric would keep to that one alone.
-    const bool only_bound = id.stage <= CmId::Stage::kListening;
-    if (id.local.device == nullptr || (only_bound && id.source.is_localhost())) {
+    if (id.local.device == nullptr || (id.hides_device && id.stage <= CmId::Stage::kListening)) {
         return response;
     }
     response.node_guid = std::bit_cast<uint64_t>(id.local.device->nic().config().mac.eui64());

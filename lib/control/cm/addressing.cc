@@ -129,6 +129,9 @@ void bind_address(CmService& service, CmId& id, const SocketAddress& address) {
         id.local = {};
         throw;
     }
+    // In Linux localhost has no device. libfabric binds a connected id there, with no port, to list
+    // the devices, and would keep to one that it was shown. All others mean the first NIC.
+    id.hides_device = address.is_localhost() && address.port == 0 && !id.datagram();
     id.stage = Stage::kBound;
 }
 

@@ -45,7 +45,8 @@ struct CmId {
     SocketAddress source;
     SocketAddress destination;
     bool holds_port = false;
-    LocalEnd local;  // Empty while the source is a wildcard.
+    LocalEnd local;             // Empty while the source is a wildcard.
+    bool hides_device = false;  // From the program, for as long as the id is only bound.
     cm::Route route;
     std::optional<cm::ConnectionId> connection;
 

@@ -22,6 +22,8 @@ public:
     // Where an id with no source address reaches `destination` from, if it can.
     std::optional<LocalEnd> source_for(const wire::IpAddress& destination);
 
+    // Those among the counters that also fall.
+    static constexpr std::array kGauges = {"cm_connections", "cm_ids", "cm_listeners"};
     void add_counters_to(CounterValues& values, const nic::Nic& nic) const;
 
 private:
