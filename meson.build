@@ -14,6 +14,9 @@ add_project_arguments(
   '-fno-semantic-interposition',
   language: 'cpp')
 
+# For folders that no packet passes through, whose build time matters more than their speed.
+control_path = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+
 includes = include_directories('lib', '.')
 threads = dependency('threads')
 fmt = dependency('fmt')

@@ -42,4 +42,13 @@ struct DecodeOptions {
 
 int decode_command(const DecodeOptions& options);
 
+struct WorkloadOptions {
+    std::string file;
+    bool json = false;
+    std::optional<bool> interpolate;
+    uint32_t unit = 1;
+};
+
+int workload_command(const WorkloadOptions& options);
+
 }  // namespace ronic::app

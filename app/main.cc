@@ -74,6 +74,18 @@ CLI::App* add_decode(CLI::App& app, DecodeOptions& options) {
     return command;
 }
 
+CLI::App* add_workload(CLI::App& app, WorkloadOptions& options) {
+    CLI::App* command = app.add_subcommand("workload", "Say how a size distribution is read");
+    command->add_option("FILE", options.file, "Rows of a size and its cumulative share")
+        ->required();
+    command->add_flag("--json", options.json, "Print the figures as JSON");
+    command->add_option("--interpolate", options.interpolate,
+                        "on or off: whether sizes between two rows occur");
+    command->add_option("--unit", options.unit, "Bytes for each unit of size (default: 1)")
+        ->check(CLI::Range(1, INT32_MAX));
+    return command;
+}
+
 int usage_error(const CLI::App& app, const std::string& what) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
@@ -89,6 +101,7 @@ int dispatch(std::span<char*> words) {
     DaemonOptions daemon_options{.eal_arguments = rest};
     CliOptions cli_options;
     DecodeOptions decode_options;
+    WorkloadOptions workload_options;
 
     CLI::App app("A RoCEv2 NIC in software", "ronic");
     app.set_version_flag("--version", "ronic " RONIC_VERSION);
@@ -97,6 +110,7 @@ int dispatch(std::span<char*> words) {
     const CLI::App* daemon = add_daemon(app, daemon_options);
     const CLI::App* cli = add_cli(app, cli_options);
     const CLI::App* decode = add_decode(app, decode_options);
+    const CLI::App* workload = add_workload(app, workload_options);
     try {
         app.parse(static_cast<int>(dashes - words.begin()), words.data());
     } catch (const CLI::Success& help) {
@@ -113,14 +127,19 @@ int dispatch(std::span<char*> words) {
     if (*daemon) {
         return daemon_command(daemon_options);
     }
+    if (!rest.empty()) {
+        return usage_error(app, "only run and daemon take words after --");
+    }
     if (*cli) {
-        return rest.empty() ? cli_command(cli_options) : usage_error(app, "nothing may follow --");
+        return cli_command(cli_options);
     }
     if (*decode) {
-        return rest.empty() ? decode_command(decode_options)
-                            : usage_error(app, "nothing may follow --");
+        return decode_command(decode_options);
     }
-    return usage_error(app, "expected run, daemon, cli or decode");
+    if (*workload) {
+        return workload_command(workload_options);
+    }
+    return usage_error(app, "expected run, daemon, cli, decode or workload");
 }
 
 }  // namespace

@@ -21,10 +21,7 @@ CounterValues list_ports(const shell::Daemon& daemon, const std::string& /*param
 }
 
 CounterValues port_counters(const shell::Daemon& daemon, const std::string& port) {
-    const nic::Nic& nic = daemon.nic_named(port);
-    CounterValues values = daemon.counters_of(nic);
-    values.merge(nic.gauges());
-    return values;
+    return daemon.read(daemon.nic_named(port)).all();
 }
 
 CounterValues list_qps(const shell::Daemon& daemon, const std::string& port) {

@@ -7,8 +7,8 @@
 
 #include <csignal>
 
+#include "app/daemon_log.h"
 #include "app/monitoring.h"
-#include "app/report.h"
 #include "app/running_nics.h"
 #include "app/socket_path.h"
 #include "base/check.h"
@@ -79,10 +79,13 @@ void serve(const config::Settings& settings, const Service& service) {
     const Descriptor signals = catch_stop_signals();
     const Descriptor stop = either_of(signals.get(), service.lifeline);
 
+    DaemonLog daemon_log;
+    const Log log = std::bind_front(&DaemonLog::write, &daemon_log);
+
     runtime::Eal eal(RunningNics::needs(settings, service.eal_arguments));
     std::optional<RunningNics> nics;
     try {
-        nics.emplace(settings, report);
+        nics.emplace(settings, log);
     } catch (const std::runtime_error& error) {
         throw std::runtime_error(error.what() + eal.log().take());
     }
@@ -95,8 +98,7 @@ void serve(const config::Settings& settings, const Service& service) {
     shell::add_commands(commands, daemon);
     const auto run_shell = std::bind_front(&shell::Table::run, &commands);
 
-    control::Server server(service.socket,
-                           {nics->all(), cm, open_address_space, run_shell, report});
+    control::Server server(service.socket, {nics->all(), cm, open_address_space, run_shell, log});
     service.on_ready();
     server.serve(stop.get());
 }

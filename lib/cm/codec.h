@@ -5,11 +5,12 @@
 
 #include "cm/messages.h"
 #include "wire/bytes.h"
+#include "wire/headers.h"
 
 namespace ronic::cm {
 
 inline constexpr size_t kMadSize = 256;
-inline constexpr uint32_t kManagementQkey = 0x80010000;
+using wire::kManagementQkey;
 
 using MadBytes = std::array<std::byte, kMadSize>;
 

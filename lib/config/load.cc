@@ -66,7 +66,11 @@ Settings load(const Sources& sources) {
 Settings changed(const Settings& settings, const std::vector<std::string>& assignments) {
     Node root = settings.given;
     for (const std::string& assignment : assignments) {
-        assign(root, assignment, "");
+        if (assignment.find('=') == std::string::npos) {
+            root.erase(assignment);
+        } else {
+            assign(root, assignment, "");
+        }
     }
     return read_settings(root);
 }

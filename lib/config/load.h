@@ -20,6 +20,7 @@ struct Sources {
 Settings load(const Sources& sources);
 
 // As if the assignments had followed all that `settings` came from. No file is read again.
+// A key alone is taken out.
 Settings changed(const Settings& settings, const std::vector<std::string>& assignments);
 
 }  // namespace ronic::config

@@ -21,6 +21,15 @@ Node* Node::find(std::string_view key) {
     return const_cast<Node*>(std::as_const(*this).find(key));
 }
 
+void Node::erase(std::string_view key) {
+    const size_t dot = key.find('.');
+    if (dot == std::string_view::npos) {
+        std::erase_if(children, [&](const Node& child) { return same_word(child.name, key); });
+    } else if (Node* child = find(key.substr(0, dot))) {
+        child->erase(key.substr(dot + 1));
+    }
+}
+
 std::string join_keys(std::string_view parent, std::string_view child) {
     return fmt::format("{}{}{}", parent, parent.empty() || child.empty() ? "" : ".", child);
 }

@@ -27,6 +27,8 @@ struct Node {
 
     const Node* find(std::string_view key) const;
     Node* find(std::string_view key);
+    // The key may have dots, and need not be there.
+    void erase(std::string_view key);
 };
 
 std::string join_keys(std::string_view parent, std::string_view child);

@@ -70,7 +70,6 @@ void LinkControl::set_capture(const capture::Config& wanted) {
 void LinkControl::set_link(bool up) {
     const std::scoped_lock lock(mutex_);
     run_on(stages_.transport, [&] { stages_.transport.link().set(up); });
-    faults_.link = {};
 }
 
 void LinkControl::on_connected(uint32_t qp) {

@@ -78,7 +78,7 @@ public:
     // Any change completes the file in hand, and starts the named one anew; an empty name, none.
     void set_capture(const capture::Config& capture);
     capture::Config capture() const;
-    // Tells every context, and ends the plan in faults().link.
+    // Tells every context, and ends the plan in faults().link until that is changed.
     void set_link(bool up);
 
     // For Context.

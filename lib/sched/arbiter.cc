@@ -60,6 +60,13 @@ void Arbiter::on_wake(Flow& flow, const Wake& wake, Instant now) {
     if (flow.qp != wake.qp) {
         return;
     }
+    if (wake.not_before < flow.not_before) {
+        flow.not_before = wake.not_before;
+        if (flow.state == Flow::State::kPaced) {
+            flow.cancel();
+            flow.state = Flow::State::kIdle;
+        }
+    }
     // A wake tells of all that the transport knows, part of which may be counted here already.
     Backlog more = wake.backlog;
     more.packets -= std::min(more.packets, flow.backlog.packets);

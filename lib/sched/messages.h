@@ -60,6 +60,7 @@ struct Report {
 struct Wake {
     QpRef qp;
     Backlog backlog;
+    Instant not_before = kNever;  // It counts if it is earlier than the last report's.
 };
 
 }  // namespace ronic::sched

@@ -28,13 +28,21 @@ std::vector<nic::Nic*> Daemon::nics_named(const std::optional<std::string>& port
     return !port || same_word(*port, "all") ? nics : std::vector{&nic_named(*port)};
 }
 
-CounterValues Daemon::counters_of(const nic::Nic& nic) const {
-    CounterValues values = nic.counters();
-    for (const auto& [name, value] : nic.gauges()) {
-        values.erase(name);
+CounterValues Reading::all() && {
+    counters.merge(gauges);
+    return std::move(counters);
+}
+
+Reading Daemon::read(const nic::Nic& nic) const {
+    Reading reading{nic.counters(), nic.gauges()};
+    for (const auto& [name, value] : reading.gauges) {
+        reading.counters.erase(name);
     }
-    cm.add_counters_to(values, nic);
-    return values;
+    cm.add_counters_to(reading.counters, nic);
+    for (const char* name : control::CmService::kGauges) {
+        reading.gauges.insert(reading.counters.extract(name));
+    }
+    return reading;
 }
 
 Answer by_nic(const std::vector<nic::Nic*>& nics,

@@ -18,6 +18,13 @@ class Generator;
 
 namespace ronic::shell {
 
+struct Reading {
+    CounterValues counters;  // They only rise, from the daemon's start.
+    CounterValues gauges;    // How many of each object are in use.
+
+    CounterValues all() &&;
+};
+
 // All that it names outlives the table.
 struct Daemon {
     std::vector<nic::Nic*> nics;
@@ -35,8 +42,7 @@ struct Daemon {
     // It may also be `all`, which is what leaving it out means.
     std::vector<nic::Nic*> nics_named(const std::optional<std::string>& port) const;
 
-    // Since the daemon's start. Gauges are not among them.
-    CounterValues counters_of(const nic::Nic& nic) const;
+    Reading read(const nic::Nic& nic) const;
 };
 
 // A column for each NIC.

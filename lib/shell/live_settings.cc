@@ -36,6 +36,12 @@ void apply_faults(nic::Nic& nic, const nic::Config& wanted) {
 }
 
 void apply_capture(nic::Nic& nic, const nic::Config& wanted) {
+    // It would start the file anew, and so could not be undone.
+    const std::string running = nic.capture().file;
+    if (!running.empty() && !wanted.capture.file.empty()) {
+        throw std::runtime_error(
+            fmt::format("{} is capturing to {}; `capture stop` first", wanted.name, running));
+    }
     nic.set_capture(wanted.capture);
 }
 

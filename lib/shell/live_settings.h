@@ -12,7 +12,7 @@ class LiveSettings {
 public:
     explicit LiveSettings(const Daemon& daemon) : daemon_(daemon), settings_(daemon.settings) {}
 
-    // Each is KEY=VALUE. All of them take effect, or none.
+    // Each is KEY=VALUE, or a KEY to unset. All of them take effect, or none.
     void change(const std::vector<std::string>& assignments);
 
     // Those whose key has `part` in it.

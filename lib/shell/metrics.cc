@@ -49,10 +49,10 @@ std::vector<prometheus::MetricFamily> Metrics::Collect() const {
     Families families;
     for (const nic::Nic* nic : daemon_.nics) {
         const std::string& device = nic->config().name;
-        CounterValues gauges = nic->gauges();
+        auto [counters, gauges] = daemon_.read(*nic);
         gauges["link_up"] = nic->link_up() ? 1 : 0;
         families.add("ronic", MetricType::Gauge, gauges, {{"device", device}});
-        families.add("ronic", MetricType::Counter, daemon_.counters_of(*nic), {{"device", device}});
+        families.add("ronic", MetricType::Counter, counters, {{"device", device}});
         // An XRC target that several programs hold is listed for each, and is one series.
         std::set<uint32_t> seen;
         for (const nic::QpSurvey& qp : nic::survey_qps(*nic, {.most = kMostQps})) {

@@ -19,7 +19,7 @@ public:
 
     CounterValues since_cleared(const nic::Nic& nic) {
         const std::scoped_lock lock(mutex_);
-        CounterValues values = daemon_.counters_of(nic);
+        CounterValues values = daemon_.read(nic).all();
         for (const auto& [name, zero] : zeros_[&nic]) {
             values[name] -= zero;
         }
@@ -28,7 +28,7 @@ public:
 
     void clear(const nic::Nic& nic) {
         const std::scoped_lock lock(mutex_);
-        zeros_[&nic] = daemon_.counters_of(nic);
+        zeros_[&nic] = daemon_.read(nic).counters;
     }
 
 private:
@@ -65,11 +65,11 @@ Record summary(const CounterValues& values) {
             {"tx_packets", values.at("port_xmit_packets")},
             {"tx_bytes", values.at("port_xmit_bytes")},
             {"tx_errors", values.at("port_xmit_discards")},
+            {"loopback_packets", values.at("loopback_packets")},
             {"drops", drops_in(values)}};
 }
 
-Record everything(CounterValues values, const nic::Nic& nic) {
-    values.merge(nic.gauges());
+Record everything(const CounterValues& values) {
     Record record;
     for (const auto& [name, value] : values) {
         record.push_back({name, value});
@@ -85,6 +85,7 @@ Record rates_between(const CounterValues& before, const CounterValues& after, do
             {"tx_mpps", rate("port_xmit_packets") / std::mega::num},
             {"rx_gbps", rate("port_rcv_bytes") * CHAR_BIT / std::giga::num},
             {"rx_mpps", rate("port_rcv_packets") / std::mega::num},
+            {"loopback_mpps", rate("loopback_packets") / std::mega::num},
             {"resent_per_s", rate("retransmitted_packets")},
             {"rnr_naks_per_s", rate("rnr_nak_retry_err")},
             {"cnps_per_s", rate("rp_cnp_handled") + rate("rp_cnp_ignored")},
@@ -95,11 +96,11 @@ Answer show_rates(const Daemon& daemon, const Call& call) {
     const std::vector<nic::Nic*> nics = daemon.nics_named(call.optional(0));
     std::map<const nic::Nic*, CounterValues> before;
     for (const nic::Nic* nic : nics) {
-        before[nic] = daemon.counters_of(*nic);
+        before[nic] = daemon.read(*nic).counters;
     }
     const std::chrono::duration<double> took = call.pause(kRateInterval);
     return by_nic(nics, [&](const nic::Nic& nic) {
-        return rates_between(before[&nic], daemon.counters_of(nic), took.count());
+        return rates_between(before[&nic], daemon.read(nic).counters, took.count());
     });
 }
 
@@ -123,7 +124,7 @@ void add_port_commands(Table& table, const Daemon& daemon) {
     const auto show_summary =
         show([tally](const nic::Nic& nic) { return summary(tally->since_cleared(nic)); });
     const auto show_all =
-        show([tally](const nic::Nic& nic) { return everything(tally->since_cleared(nic), nic); });
+        show([tally](const nic::Nic& nic) { return everything(tally->since_cleared(nic)); });
     const auto clear = [&daemon, tally](const Call& call) {
         for (const nic::Nic* nic : daemon.nics_named(call.optional(0))) {
             tally->clear(*nic);

@@ -31,7 +31,7 @@ std::vector<std::string> everywhere(const Daemon& daemon, const std::string& ass
 }
 
 std::vector<std::string> no_faults(const Daemon& daemon) {
-    std::vector<std::string> assignments = everywhere(daemon, "faults=");
+    std::vector<std::string> assignments = everywhere(daemon, "faults");
     for (const nic::Nic* nic : daemon.nics) {
         assignments.push_back(fmt::format("nics.{}.faults.queue_packets={}", nic->config().name,
                                           nic->config().faults.queue_packets));
@@ -85,7 +85,7 @@ void add_setting_commands(Table& table, const Daemon& daemon) {
                assign([&daemon](const Call& call) { return capture_to(daemon, call); })});
     table.add(
         {"capture stop", "End every capture, and complete its file",
-         assign([&daemon](const Call& /*call*/) { return everywhere(daemon, "capture.file="); })});
+         assign([&daemon](const Call& /*call*/) { return everywhere(daemon, "capture.file"); })});
 }
 
 }  // namespace ronic::shell

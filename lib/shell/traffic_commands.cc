@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "base/words.h"
+#include "hostif/status_names.h"
 #include "shell/commands.h"
 #include "traffic/generator.h"
 
@@ -18,7 +20,7 @@ constexpr size_t kLongestName = 32;
 constexpr std::string_view kFileKey = "cdf=";
 
 bool means_all(const Call& call) {
-    return call.optional(0).value_or("all") == "all";
+    return same_word(call.optional(0).value_or("all"), "all");
 }
 
 std::vector<std::string> groups_of(const Daemon& daemon, const Call& call) {
@@ -31,7 +33,7 @@ void check_name(const std::string& name) {
         throw std::runtime_error(fmt::format(
             "a group's name has at most {} letters, digits, dashes and underscores", kLongestName));
     }
-    if (name == "all" || name.starts_with(traffic::kServedPrefix)) {
+    if (same_word(name, "all") || name.starts_with(traffic::kServedPrefix)) {
         throw std::runtime_error(fmt::format("the name '{}' is reserved", name));
     }
 }
@@ -62,10 +64,10 @@ Answer remove(const Daemon& daemon, const Call& call) {
 
 Answer listen(const Daemon& daemon, const Call& call) {
     const std::string word = call.optional(0).value_or("on");
-    if (word != "on" && word != "off") {
+    if (!same_word(word, "on") && !same_word(word, "off")) {
         throw std::runtime_error(fmt::format("expected on or off, not '{}'", word));
     }
-    daemon.traffic.listen(word == "on");
+    daemon.traffic.listen(same_word(word, "on"));
     return {};
 }
 
@@ -113,7 +115,7 @@ std::string trouble_of(const GroupReport& group) {
     const Report& report = group.report;
     if (report.errors != 0) {
         return fmt::format("{} failed: QP {:#x} completed with {}", group.name, report.failed_qp,
-                           traffic::status_name(report.first_error));
+                           hostif::status_name(report.first_error));
     }
     if (report.mismatches != 0) {
         return fmt::format("{} failed: {} of {} messages had wrong bytes", group.name,
@@ -188,7 +190,7 @@ Record results_of(const GroupReport& group) {
         {"mismatches", cell_if(group.settings.verify && counted, report.mismatches)},
         {"errors", report.errors},
         {"error",
-         cell_if(report.errors != 0, std::string(traffic::status_name(report.first_error)))},
+         cell_if(report.errors != 0, std::string(hostif::status_name(report.first_error)))},
         {"failed_qp", cell_if(report.errors != 0, Hex{report.failed_qp})},
     };
 }

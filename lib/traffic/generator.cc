@@ -11,6 +11,7 @@
 namespace ronic::traffic {
 
 // The QPs go before the connections do, so the peer is told only once they have stopped sending.
+// NOLINTNEXTLINE(misc-use-internal-linkage): Generator::Groups, which has linkage, holds it.
 struct Group {
     Group(Ground& ground, Exchange& exchange, Settings wanted, size_t bytes)
         : settings(std::move(wanted)), connections(exchange), flow(ground, bytes) {}

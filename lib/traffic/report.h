@@ -59,7 +59,4 @@ private:
     }
 };
 
-// Such as "RETRY_EXC_ERR".
-std::string_view status_name(ibv_wc_status status);
-
 }  // namespace ronic::traffic

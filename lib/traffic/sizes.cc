@@ -213,6 +213,18 @@ double Sizes::mean() const {
     return sum;
 }
 
+uint32_t Sizes::quantile(double share) const {
+    const auto step = std::ranges::lower_bound(steps_, share, {}, &Step::cumulative);
+    const double below = step == steps_.begin() ? 0 : std::prev(step)->cumulative;
+    const double part = (share - below) / (step->cumulative - below);
+    const auto count = static_cast<uint32_t>(std::ceil(part * (step->most - step->least + 1)));
+    return step->least + std::max(count, 1U) - 1;
+}
+
+bool Sizes::interpolated() const {
+    return std::ranges::any_of(steps_, [](const Step& step) { return step.least != step.most; });
+}
+
 std::string Sizes::to_string() const {
     const uint32_t least = steps_.front().least;
     return least == largest() ? std::to_string(least) : fmt::format("{}-{}", least, largest());

@@ -40,6 +40,9 @@ public:
 
     uint32_t largest() const { return steps_.back().most; }
     double mean() const;
+    // The least size that `share` of the messages, from 0 to 1, are no larger than.
+    uint32_t quantile(double share) const;
+    bool interpolated() const;
     // "4096", or "64-4096".
     std::string to_string() const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "hostif/status_names.h"
 #include "transport/verbs.h"
 
 namespace ronic::transport {
@@ -125,10 +126,9 @@ void log_failure(Core& core, QueuePair& qp, std::string_view cause) {
 
 void log_send_failure(Core& core, QueuePair& qp, const SendQueue::Record& record,
                       ibv_wc_status status, std::string_view cause) {
-    log_failure(
-        core, qp,
-        fmt::format("{} of {} bytes, wr_id {:#x}, status {}: {}", verb_of(record.opcode).name,
-                    record.length, record.wr_id, static_cast<int>(status), cause));
+    log_failure(core, qp,
+                fmt::format("{} of {} bytes, wr_id {:#x}, {}: {}", verb_of(record.opcode).name,
+                            record.length, record.wr_id, hostif::status_name(status), cause));
 }
 
 void fail_with_event(Core& core, QueuePair& qp, std::string_view cause) {

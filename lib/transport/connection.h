@@ -7,7 +7,6 @@
 
 #include "base/pacer.h"
 #include "cc/controller.h"
-#include "memory/key_table.h"
 #include "wire/headers.h"
 #include "wire/psn.h"
 #include "wire/route.h"
@@ -41,7 +40,7 @@ struct Reply {
     wire::Psn first_psn = 0;
     uint32_t packets = 0;
     uint32_t msn = 0;
-    memory::Domain domain{};
+    uint32_t xrc_srq = 0;  // Whose protection domain an XRC READ is in.
     bool atomic = false;
     bool answered = false;  // Its last packet has been sent at least once.
 
@@ -94,6 +93,12 @@ struct Connection {
     bool replies_first = false;  // Replies and requests take turns to go first.
     RequestState request;
     ResponseState response;
+
+    // No packet starts before this.
+    Instant not_before() const {
+        const Instant limit = rate_limit.free_at();
+        return controller ? std::max(limit, controller->allowance().not_before) : limit;
+    }
 };
 
 }  // namespace ronic::transport

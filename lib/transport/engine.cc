@@ -26,10 +26,9 @@ void Engine::reconfigure(const Config& config) {
             return;
         }
         qp->connection.controller = cc::make_controller(config.congestion);
-        // Its window may have opened.
-        if (std::exchange(qp->connection.request.blocked, false)) {
-            core_.need_wakes.push_back(*qp);
-        }
+        // Its window may have opened, or its pause ended.
+        qp->connection.request.blocked = false;
+        core_.need_wakes.push_back(*qp);
     });
 }
 
@@ -181,7 +180,7 @@ sched::Backlog Engine::backlog_of(QueuePair& qp) {
 
 sched::Wake Engine::take_wake() {
     QueuePair& qp = core_.need_wakes.pop_front();
-    return {qp.ref, backlog_of(qp)};
+    return {qp.ref, backlog_of(qp), qp.connection.not_before()};
 }
 
 bool Engine::run_timers() {

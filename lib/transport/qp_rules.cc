@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/check.h"
+#include "wire/headers.h"
 #include "wire/psn.h"
 
 namespace ronic::transport {
@@ -112,6 +113,7 @@ void check_values(const QpAttributes& next, uint32_t mask) {
     constexpr uint8_t kThreeBits = 7;
     require((mask & IBV_QP_PORT) == 0 || next.port == hostif::kPortNumber, EINVAL, "no such port");
     require((mask & IBV_QP_PATH_MTU) == 0 || next.mtu != 0, EINVAL, "no such MTU");
+    require(next.qkey != wire::kManagementQkey, EPERM, "that Q_Key is the connection manager's");
     require(next.pkey_index == 0, EINVAL, "the only P_Key has index 0");
     require(next.destination_qp <= wire::kMask24, EINVAL, "a QP number has 24 bits");
     require(std::max(next.max_reads, next.max_peer_reads) <= hostif::kMaxReadsAndAtomics, EINVAL,

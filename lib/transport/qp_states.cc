@@ -101,6 +101,7 @@ void modify_qp(Core& core, QueuePair& qp, const hostif::ModifyQp& change, const 
     }
     if ((change.mask & IBV_QP_RATE_LIMIT) != 0) {
         qp.connection.rate_limit = Pacer({uint64_t{next.rate_limit_kbps} * std::kilo::num});
+        core.need_wakes.push_back(qp);
     }
     if (qp.state() != from) {
         change_state(core, qp, from);

@@ -138,6 +138,15 @@ void Replier::send(Turn& turn) {
     }
 }
 
+// An XRC target holds no domain, so one that has been freed since may be another program's by now.
+std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
+    if (qp_.type != IBV_QPT_XRC_RECV) {
+        return qp_.domain;
+    }
+    const SharedReceiveQueue* srq = core_.directory.xrc_srq(reply.xrc_srq, qp_.xrc_domain);
+    return srq != nullptr ? std::optional(srq->domain) : std::nullopt;
+}
+
 void Replier::send_read(Turn& turn, Reply& reply) {
     const wire::Psn run_psn = reply.first_psn + reply.run_start;
     const wire::Psn start_psn = run_psn + reply.run_sent;
@@ -145,8 +154,13 @@ void Replier::send_read(Turn& turn, Reply& reply) {
     const memory::Access rest{reply.source.rkey, reply.source.address + offset,
                               reply.source.length - offset, IBV_ACCESS_REMOTE_READ, qp_.ref.number};
     memory::Target source;
+    const std::optional<memory::Domain> domain = domain_of(reply);
+    if (!domain) {
+        abandon(NakCode::kRemoteAccess, start_psn, "the SRQ that a READ named has been destroyed");
+        return;
+    }
     if (rest.length != 0) {
-        if (const Denied denied{core_.keys.check(reply.domain, rest, source), rest}) {
+        if (const Denied denied{core_.keys.check(*domain, rest, source), rest}) {
             abandon(NakCode::kRemoteAccess, start_psn, denied.describe(core_.keys));
             return;
         }

@@ -54,6 +54,7 @@ public:
 private:
     std::optional<uint64_t> find(wire::Psn psn) const;
     void schedule(uint64_t index);
+    std::optional<memory::Domain> domain_of(const Reply& reply) const;
     void send_read(Turn& turn, Reply& reply);
     void send_atomic(Turn& turn, Reply& reply);
     void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);

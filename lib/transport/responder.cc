@@ -69,8 +69,9 @@ Outcome Responder::accept_read(const wire::Frame& frame) {
         return fault;
     }
     tally(qp_, core_.counters.rx_read_requests);
-    replier_.add(
-        {.packets = packets_for(source.length, qp_.mtu()), .domain = qp_.domain, .source = source});
+    replier_.add({.packets = packets_for(source.length, qp_.mtu()),
+                  .xrc_srq = state_.xrc_srq,
+                  .source = source});
     return std::nullopt;
 }
 

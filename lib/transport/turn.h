@@ -19,7 +19,7 @@ public:
 
     // Whether the run has room for another packet.
     bool open() const {
-        return run_limit_ != 0 && wire_bytes_ < budget_ && not_before() <= core_.now;
+        return run_limit_ != 0 && wire_bytes_ < budget_ && connection_.not_before() <= core_.now;
     }
 
     // Comes before the packet is built, so that open() tells whether it is the run's last.
@@ -47,19 +47,13 @@ public:
 
     sched::Report report(sched::QpRef qp, const sched::Backlog& backlog) const {
         const Instant retry = starved_ ? core_.now + kDryPoolPause : Instant{};
-        return {qp, credits_, wire_bytes_, backlog, std::max(not_before(), retry)};
+        return {qp, credits_, wire_bytes_, backlog, std::max(connection_.not_before(), retry)};
     }
 
 private:
     static constexpr Nanos kDryPoolPause = std::chrono::microseconds(10);
     // A QP under a rate limit may save this much up, since it is never served just when it asks.
     static constexpr Nanos kRateLimitBurst = std::chrono::microseconds(200);
-
-    Instant not_before() const {
-        const Instant limit = connection_.rate_limit.free_at();
-        const auto& controller = connection_.controller;
-        return controller ? std::max(limit, controller->allowance().not_before) : limit;
-    }
 
     Core& core_;
     Connection& connection_;

@@ -10,6 +10,7 @@ namespace ronic::wire {
 
 inline constexpr uint16_t kDefaultPkey = 0xffff;
 inline constexpr uint32_t kManagementQp = 1;
+inline constexpr uint32_t kManagementQkey = 0x80010000;
 inline constexpr uint32_t kMulticastQp = 0xffffff;
 
 struct Bth {

@@ -91,8 +91,9 @@ TEST(WhyNotSending, EachWindowAndThePacerAreToldApart) {
 TEST(WhyNotSending, AFailureIsRememberedUntilAReset) {
     Pair pair;
     pair.requester.post({IBV_WR_RDMA_WRITE, 0x77, {pair.local.sge(0, 8)}, {0x1234, 0xbad00}});
-    EXPECT_TRUE(says(why(pair),
-                     "wr_id 0x77, status 10: the peer refused access to 0x1234 with rkey 0xbad00"));
+    EXPECT_TRUE(
+        says(why(pair),
+             "wr_id 0x77, REM_ACCESS_ERR: the peer refused access to 0x1234 with rkey 0xbad00"));
     pair.requester.move_to(IBV_QPS_RESET);
     connect(pair.requester, pair.b, pair.responder.number, {});
     pair.requester.move_to(IBV_QPS_ERR);
@@ -164,6 +165,8 @@ TEST(Reconfiguring, ANewControllerTakesOverAConnectionThatIsSending) {
     pair.write(1, Pair::kRegionSize);
     pair.run(1ms);
     EXPECT_NEAR(pair.requester.counter("tx_bytes"), 12'500, 1.5 * kMtu);
+    reconfigure(pair.a, {.congestion = {"fixed", {.rate = BitRate{1000}}}});
+    pair.run(1ms);
     reconfigure(pair.a, transport::Config{});
     pair.run(1ms);
     EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");

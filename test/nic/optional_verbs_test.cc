@@ -129,6 +129,14 @@ TEST_F(Xrc, AnSrqDestroyedUnderAMessageFailsItAndTouchesNothing) {
     EXPECT_EQ(outcomes(cq), "");
 }
 
+TEST_F(Xrc, ARepeatedReadCannotOutliveItsSrq) {
+    b.port.drop("DATA_LAST 1");
+    post(IBV_WR_RDMA_READ, 1, srq);
+    b.program.context().execute(hostif::DestroySrq{srq.handle});
+    run(5ms);
+    EXPECT_EQ(outcomes(initiator.send_cq), "1 REM_ACCESS_ERR");
+}
+
 TEST_F(Xrc, TheTargetLivesUntilItsLastHandleGoes) {
     const auto opened = b.program.context().execute(hostif::OpenQp{1, domain, target.number});
     b.program.destroy(target);
@@ -252,6 +260,26 @@ TEST(SendQueueDrain, FinishesWhatHasStartedAndHoldsTheRestUntilRts) {
     pair.requester.move_to(IBV_QPS_RTS);
     pair.run();
     EXPECT_EQ(outcomes(pair.requester.send_cq), "2 SUCCESS");
+}
+
+TEST(RateLimit, LiftingItEndsThePauseInHand) {
+    Pair pair;
+    pair.requester.modify({.mask = IBV_QP_RATE_LIMIT, .attributes = {.rate_limit_kbps = 1}});
+    pair.write(1, size_t{4} * kMtu);
+    pair.run();
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "");
+    pair.requester.modify({.mask = IBV_QP_RATE_LIMIT});
+    pair.run();
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
+TEST(Qkey, TheConnectionManagersIsRefused) {
+    Pair pair({.qp = {.type = IBV_QPT_UD}});
+    const auto set_qkey = [&](uint32_t qkey) {
+        pair.requester.modify({.mask = IBV_QP_QKEY, .attributes = {.qkey = qkey}});
+    };
+    EXPECT_NO_THROW(set_qkey(wire::kManagementQkey + 1));
+    EXPECT_THROW(set_qkey(wire::kManagementQkey), std::system_error);
 }
 
 TEST(RateLimit, HoldsAQpToItsRateOnTheWire) {

@@ -10,7 +10,8 @@ from typing import Iterator
 import pexpect
 import pytest
 
-from harness import CHECKOUT, SEARCH_PATH, Daemon, Sandbox
+from captures import read_frames
+from harness import CHECKOUT, SEARCH_PATH, Daemon, Sandbox, wait_until
 from links import over_ring, pingpong
 
 PROMPT = "ronic> "
@@ -25,7 +26,7 @@ def refusal(daemon: Daemon, command: str) -> str:
 def test_the_manual_has_the_table_of_commands(daemon: Daemon) -> None:
     manual = (CHECKOUT / "docs/shell.md").read_text()
     table = manual[manual.index("## Commands"):].split("\n## ")[0]
-    rows = re.findall(r"^\| `(.+?)` \| (.+) \|$", table.replace("\\|", "|"), re.MULTILINE)
+    rows = re.findall(r"^\| `(.+?)` \| (.+) \|$", table, re.MULTILINE)
     assert rows == [(row["command"], row["does"]) for row in daemon.ask("help")]
 
 
@@ -122,6 +123,57 @@ def test_a_change_that_one_nic_refuses_reaches_none(sandbox: Sandbox) -> None:
     assert "run.ronic1.pcap" in refusal(daemon, "capture start run.pcap")
     over_ring(daemon).run(pingpong("-n", 1))
     assert daemon.total("capture_packets") == 0
+
+
+def test_a_running_capture_is_not_started_anew(daemon: Daemon) -> None:
+    daemon.ask("capture start first.pcap")
+    over_ring(daemon).run(pingpong("-n", 1))
+    for command in ("set capture.snap_bytes 128", "capture start second.pcap"):
+        assert "`capture stop` first" in refusal(daemon, command)
+    daemon.ask("capture stop")
+    frames = read_frames(daemon.sandbox.folder / "first.pcap")
+    assert len(frames) == daemon.total("port_xmit_packets") > 0
+    daemon.ask("set capture.file third.pcap")
+    assert (daemon.sandbox.folder / "third.pcap").exists()
+
+
+def test_faults_can_be_set_again_after_they_are_cleared(daemon: Daemon) -> None:
+    def losses() -> list[float]:
+        return list(daemon.ask("show config faults.loss").values())
+
+    daemon.ask("set nics.ronic1.faults.loss 0.5")
+    daemon.ask("clear faults")
+    assert losses() == [0, 0]
+    daemon.ask("set faults.loss 0.25")
+    assert losses() == [0.25, 0.25]
+
+
+def test_a_link_brought_up_by_hand_stays_up(daemon: Daemon) -> None:
+    daemon.ask("set faults.link_up_ms 1")
+    wait_until(lambda: daemon.total("link_downed") == 2, "both links to go down")
+    daemon.cli(stdin="set link-up port all\nset faults.duplication 0.1\nsleep 0.05").check()
+    assert daemon.total("link_downed") == 2
+
+
+def test_clearing_leaves_alone_what_counts_objects(daemon: Daemon) -> None:
+    server = daemon.start("rping", "-s")
+    server.wait_for(lambda: daemon.total("cm_listeners") > 0, "rping to listen")
+    before = daemon.stats()["ronic0"]
+    daemon.ask("clear port stats")
+    assert daemon.stats()["ronic0"] == before
+    server.kill()
+    wait_until(lambda: daemon.total("cm_ids") == 0, "the id to go")
+
+
+def test_a_log_that_nobody_reads_holds_nothing_up(sandbox: Sandbox) -> None:
+    log = sandbox.folder / "log"
+    sandbox.run("mkfifo", log).check()
+    daemon = sandbox.daemon(prefix=("sh", "-c", f'exec "$@" 2<>{log}', "sh"))
+    daemon.ask("set faults.loss 1")
+    daemon.ask("traffic add qps=1000 depth=1 size=8 timeout=1")
+    daemon.ask("start")
+    wait_until(lambda: daemon.total("req_transport_retries_exceeded") == 1000, "every QP to fail")
+    daemon.process.stop().check()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be a second user")
