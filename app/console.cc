@@ -7,32 +7,19 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/lines.h"
+
 namespace ronic::app {
 namespace {
 
 using control::Action;
 
 constexpr size_t kMaxOpenScripts = 16;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr const char* kClearScreen = "\x1b[H\x1b[2J";
 
 void print(const std::string& text) {
     std::fwrite(text.data(), 1, text.size(), stdout);
     checked(std::fflush(stdout), "writing the answer");
-}
-
-// A line ends at LF, CR LF or CR. One that is too long is cut just past the limit, to be refused.
-bool read_line(std::istream& script, std::string& line, bool& after_cr) {
-    line.clear();
-    for (char letter = 0; line.size() <= control::kMaxLineBytes && script.get(letter);) {
-        const bool second_half = std::exchange(after_cr, letter == '\r') && letter == '\n';
-        if (letter != '\r' && letter != '\n') {
-            line += letter;
-        } else if (!second_half) {
-            return true;
-        }
-    }
-    return !line.empty();
 }
 
 }  // namespace
@@ -65,19 +52,13 @@ Console::Outcome Console::run(const std::string& line) {
 
 Console::Outcome Console::run_script(std::istream& script, const std::string& name) {
     Outcome outcome = Outcome::kDone;
-    std::string line;
-    bool after_cr = false;
-    for (size_t number = 1; outcome == Outcome::kDone && read_line(script, line, after_cr);
-         ++number) {
+    Lines lines(script, name, control::kMaxLineBytes);
+    while (outcome == Outcome::kDone && lines.next()) {
         try {
-            outcome =
-                run(line.substr(line.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+            outcome = run(lines.text());
         } catch (const std::runtime_error& error) {
-            throw std::runtime_error(fmt::format("{}:{}: {}", name, number, error.what()));
+            throw std::runtime_error(fmt::format("{}: {}", lines.place(), error.what()));
         }
-    }
-    if (script.bad()) {
-        throw std::runtime_error(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
     }
     return outcome;
 }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-#include <fstream>
+#include <sstream>
 #include <stdexcept>
 
+#include "base/lines.h"
 #include "hostif/device_limits.h"
 #include "traffic/text.h"
 
@@ -13,8 +13,6 @@ namespace ronic::traffic {
 namespace {
 
 constexpr uintmax_t kMaxFileBytes = 4 << 20;
-constexpr size_t kMaxQuoted = 60;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Published tables are rounded, and their means were taken before that.
 constexpr double kTotalTolerance = 0.001;
@@ -51,26 +49,6 @@ void check_total(const SizeRow& last) {
     }
 }
 
-// Takes a line, and its end of any kind, off the text.
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-    return line;
-}
-
-// A comma separates unless something else does, and then one inside a field is a decimal comma.
-std::vector<std::string_view> fields_of(std::string_view line) {
-    std::vector<std::string_view> fields;
-    for (std::string_view field : split(line.substr(0, line.find('#')), " \t;|\"%")) {
-        const size_t first = field.find_first_not_of(',');
-        if (first != std::string_view::npos) {
-            fields.push_back(field.substr(first, field.find_last_not_of(',') + 1 - first));
-        }
-    }
-    return fields.size() == 1 ? split(fields[0], ",") : fields;
-}
-
 std::optional<double> decimal_in(std::string_view field) {
     std::string text(field);
     std::ranges::replace(text, ',', '.');
@@ -82,8 +60,8 @@ SizeRow row_of(const std::vector<std::string_view>& fields, std::string_view lin
     const std::optional<double> size = decimal_in(fields.front());
     const std::optional<double> cumulative = decimal_in(fields.back());
     if (fields.size() != 2 || !size || !cumulative) {
-        refuse(place, fmt::format("expected a size and its cumulative share, not '{}'",
-                                  line.substr(0, kMaxQuoted)));
+        refuse(place,
+               fmt::format("expected a size and its cumulative share, not {}", excerpt(line)));
     }
     const size_t mark = fields[0].find_first_of(".,");
     const std::string_view tail = fields[0].substr(std::min(mark, fields[0].size()));
@@ -98,26 +76,43 @@ struct Table {
     std::optional<SizeRow> mean;
 };
 
-Table read_table(std::string_view text, const std::string& name) {
+Table read_table(Lines& lines) {
     Table table;
-    for (size_t number = 1; !text.empty(); ++number) {
-        const std::string_view line = take_line(text);
-        const std::vector<std::string_view> fields = fields_of(line);
-        const bool starts_with_number =
-            !fields.empty() && std::string_view("0123456789.+-").find(fields[0][0]) != text.npos;
+    std::vector<std::string_view> fields;
+    while (lines.next()) {
+        // The last row shows whether shares are percentages, so the sign says nothing more.
+        std::string line = lines.text();
+        std::erase(line, '%');
+        split_fields(line, fields);
         // Above the rows, a line of words is a title or a header.
-        if (fields.empty() || (table.rows.empty() && !starts_with_number)) {
+        if (fields.empty() || (table.rows.empty() && !looks_numeric(fields[0]))) {
             continue;
         }
-        const std::string place = fmt::format("{}:{}", name, number);
+        const std::string place = lines.place();
         const std::optional<double> first = decimal_in(fields[0]);
         if (fields.size() == 1 && first && table.rows.empty() && !table.mean) {
             table.mean = {.size = *first, .place = place};
         } else {
-            table.rows.push_back(row_of(fields, line, place));
+            table.rows.push_back(row_of(fields, lines.text(), place));
         }
     }
     return table;
+}
+
+Sizes sizes_in(Lines& lines, const CdfOptions& options) {
+    const Table table = read_table(lines);
+    if (table.rows.empty()) {
+        refuse(lines.name(), "it has no rows of a size and its cumulative share");
+    }
+    if (table.mean) {
+        const double mean = Sizes::from_rows(table.rows, {.interpolate = false}).mean();
+        if (std::abs(table.mean->size - mean) > mean * kMeanTolerance) {
+            refuse(table.mean->place,
+                   fmt::format("a number alone should be the mean, but that is {:.1f}, not {}",
+                               mean, table.mean->size));
+        }
+    }
+    return Sizes::from_rows(table.rows, {options.interpolate.value_or(!table.mean), options.unit});
 }
 
 }  // namespace
@@ -159,41 +154,14 @@ Sizes Sizes::from_rows(const std::vector<SizeRow>& rows, const CdfOptions& optio
 }
 
 Sizes Sizes::from_text(std::string_view text, const std::string& name, const CdfOptions& options) {
-    if (text.find('\0') != std::string_view::npos) {
-        refuse(name, "it is not plain text; save it as ASCII or UTF-8");
-    }
-    text.remove_prefix(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-    const Table table = read_table(text, name);
-    if (table.rows.empty()) {
-        refuse(name, "it has no rows of a size and its cumulative share");
-    }
-    if (table.mean) {
-        const double mean = from_rows(table.rows, {.interpolate = false}).mean();
-        if (std::abs(table.mean->size - mean) > mean * kMeanTolerance) {
-            refuse(table.mean->place,
-                   fmt::format("a number alone should be the mean, but that is {:.1f}, not {}",
-                               mean, table.mean->size));
-        }
-    }
-    return from_rows(table.rows, {options.interpolate.value_or(!table.mean), options.unit});
+    std::istringstream input{std::string(text)};
+    Lines lines(input, name);
+    return sizes_in(lines, options);
 }
 
 Sizes Sizes::from_file(const std::string& path, const CdfOptions& options) {
-    // Only a regular file has a size, so a pipe or a device is never opened.
-    std::error_code error;
-    const uintmax_t size = std::filesystem::file_size(path, error);
-    if (error) {
-        refuse(path, error == std::errc::not_supported ? "it is not a file" : error.message());
-    }
-    if (size > kMaxFileBytes) {
-        refuse(path, fmt::format("it is larger than the limit of {} bytes", kMaxFileBytes));
-    }
-    std::string text(size, '\0');
-    std::ifstream file(path, std::ios::binary);
-    if (!file.read(text.data(), static_cast<std::streamsize>(size))) {
-        refuse(path, "it cannot be read");
-    }
-    return from_text(text, path, options);
+    Lines lines(path, kMaxFileBytes);
+    return sizes_in(lines, options);
 }
 
 uint32_t Sizes::draw(Random& random) const {

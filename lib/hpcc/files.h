@@ -1,0 +1,93 @@
+// The input files of HPCC's ns-3 simulator: a configuration, a topology and a list of flows.
+//
+// A mistake is a std::runtime_error that starts with FILE:LINE. `notes` gains a line for what is
+// no mistake but should be heard.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace ronic::hpcc {
+
+// That simulator's addresses have 16 bits for a node.
+inline constexpr uint32_t kMaxNodes = 1 << 16;
+inline constexpr uint32_t kMaxLinks = 1'000'000;
+inline constexpr uint32_t kMaxFlows = 50'000'000;
+
+struct Link {
+    uint32_t a = 0;
+    uint32_t b = 0;
+    BitRate rate;
+    Nanos delay{};
+    double error_rate = 0;
+    std::string origin;  // FILE:LINE.
+};
+
+struct Topology {
+    uint32_t nodes = 0;  // Switches too.
+    std::vector<uint32_t> switches;
+    std::vector<Link> links;
+};
+
+struct Flow {
+    uint32_t source = 0;
+    uint32_t destination = 0;
+    uint8_t priority = 0;
+    uint16_t port = 0;
+    uint64_t bytes = 0;
+    Nanos start{};
+    uint32_t line = 0;
+};
+
+struct Setting {
+    std::string key;  // In upper case.
+    std::vector<std::string> words;
+    std::string origin;  // FILE:LINE, or --set.
+};
+
+Topology read_topology(const std::string& path, std::vector<std::string>& notes);
+
+// In the file's order. ConWeave's files have no port, and get 100. Whether the two ends are hosts
+// of the topology is for the caller to check.
+std::vector<Flow> read_flows(const std::string& path, std::vector<std::string>& notes);
+
+// The last of a repeated key wins. Asking for a key in any way marks it as used.
+class Settings {
+public:
+    static Settings read(const std::string& path);
+
+    void assign(const std::string& key_equals_value);
+
+    const Setting* find(const std::string& key) const;
+
+    bool flag(const std::string& key, bool fallback) const;
+    double number(const std::string& key, double fallback, double least, double most) const;
+    uint64_t whole(const std::string& key, uint64_t fallback, uint64_t least, uint64_t most) const;
+    // May be zero.
+    BitRate rate(const std::string& key, BitRate fallback) const;
+    // The key must be there.
+    std::string path(const std::string& key) const;
+    // A count, then so many pairs of bits a second and a number. Empty if the key is absent.
+    std::map<uint64_t, double> by_rate(const std::string& key) const;
+
+    // Both go by the alphabet.
+    std::vector<Setting> unused() const;
+    std::string text() const;
+
+private:
+    struct Entry {
+        Setting setting;
+        mutable bool used = false;
+    };
+
+    Setting& put(Setting setting);
+
+    std::string file_;
+    std::map<std::string, Entry> entries_;
+};
+
+}  // namespace ronic::hpcc

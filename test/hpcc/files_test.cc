@@ -1,0 +1,289 @@
+// HPCC's three input files, clean, as people save them, and with mistakes.
+#include "hpcc/files.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "base/random.h"
+
+namespace ronic::hpcc {
+namespace {
+
+using std::string;
+using Cases = std::vector<std::pair<string, string>>;
+using Notes = std::vector<string>;
+
+class TextFile {
+public:
+    explicit TextFile(const string& text) { std::ofstream(path, std::ios::binary) << text; }
+    ~TextFile() { unlink(path.c_str()); }
+
+    const string path = fmt::format("{}hpcc-test-{}", testing::TempDir(), getpid());
+};
+
+// What a reader makes of a text, with its notes, or its refusal. The file is called f.
+string outcome(const string& text, const std::function<string(const string&, Notes&)>& read) {
+    const TextFile file(text);
+    Notes notes;
+    string result;
+    try {
+        result = read(file.path, notes);
+    } catch (const std::runtime_error& error) {
+        result = error.what();
+    }
+    for (const string& note : notes) {
+        result += " note " + note;
+    }
+    const size_t at = result.find(file.path);
+    return at == string::npos ? result : result.replace(at, file.path.size(), "f");
+}
+
+string topology_of(const string& text) {
+    return outcome(text, [](const string& path, Notes& notes) {
+        const Topology topology = read_topology(path, notes);
+        string shown = std::to_string(topology.nodes);
+        for (const uint32_t node : topology.switches) {
+            shown += fmt::format(" s{}", node);
+        }
+        for (const Link& link : topology.links) {
+            shown += fmt::format(" [{} {} {} {} {}]", link.a, link.b, link.rate.bits_per_second,
+                                 link.delay.count(), link.error_rate);
+        }
+        return shown;
+    });
+}
+
+string flows_of(const string& text) {
+    return outcome(text, [](const string& path, Notes& notes) {
+        string shown;
+        for (const Flow& flow : read_flows(path, notes)) {
+            shown += fmt::format("[{} {} {} {} {} {}]", flow.source, flow.destination,
+                                 flow.priority, flow.port, flow.bytes, flow.start.count());
+        }
+        return shown;
+    });
+}
+
+string settings_of(const string& text) {
+    return outcome(text, [](const string& path, Notes&) {
+        const Settings settings = Settings::read(path);
+        string shown = fmt::format(
+            "{} {} {} {}", settings.whole("CC_MODE", 1, 0, 10), settings.flag("HAS_WIN", false),
+            settings.number("U_TARGET", 0.5, 0, 1), settings.rate("RATE_AI", {7}).bits_per_second);
+        for (const auto& [rate, value] : settings.by_rate("KMIN_MAP")) {
+            shown += fmt::format(" {}:{}", rate, value);
+        }
+        shown += " " + settings.path("FLOW_FILE");
+        for (const Setting& setting : settings.unused()) {
+            shown += " unused " + setting.key;
+        }
+        return shown;
+    });
+}
+
+void expect_outcomes(string (*read)(const string&), const Cases& cases) {
+    for (const auto& [text, expected] : cases) {
+        EXPECT_EQ(read(text), expected) << text;
+    }
+}
+
+TEST(TopologyFile, ReadsTheSameHoweverItIsSaved) {
+    for (const char* text : {
+             "4 2 2\n2 3\n0 2 100Gbps 0.001ms 0\n3 1 2.5Gbps 1500ns 0.25\n",
+             "4 2 2\r2\r3\r0\t2\t100 Gb/s\t1 us\r3\t1\t2500MBPS\t1.5US\t2.5e-1",
+             "\xef\xbb\xbf"
+             "4,2,2,,\r\n2,3,,,\r\n,,,,\r\n0,2,100 gbps,1µs,0\r\n3,1,2.5G,1.5us,0.25\r\n",
+             "4;2;2;;\n2;3;;;\n0;2;100Gbps;0,001ms;0,000\n3;1;2,5Gbps;1500ns;0,25\n",
+             "4,2,2\n2,3\n\"0\",\"2\",\"100 Gbps\",\"1us\",\"0\"\n3,1,\"2,5Gbps\",1.5us,\"0,25\"",
+             "2 racks of hosts\nnodes switches links\n4 2 2 # counts\n\nswitches\n2 3\n"
+             "a b rate delay error\n0 2 12.5GB/s 1e-6 0\n// slow\n3 1 2.5e9 1.5us 0.25\n"
+             "\nFirst line: total node #\nsrc0 dst0 rate delay error_rate\n...\n",
+         }) {
+        EXPECT_EQ(topology_of(text), "4 s2 s3 [0 2 100000000000 1000 0] [3 1 2500000000 1500 0.25]")
+            << text;
+    }
+}
+
+TEST(TopologyFile, CountsGovern) {
+    EXPECT_EQ(topology_of("2 0 1\n\n0 1 1Kib/s 1s 0\n0 9 1bps 1s 0\n"),
+              "2 [0 1 1024 1000000000 0] note f:1: only the 1 links declared are read, of 2 in the "
+              "file");
+}
+
+TEST(TopologyFile, MistakesNameTheLine) {
+    const string top = "3 1 1\n2\n";
+    expect_outcomes(
+        topology_of,
+        {{"words\n", "f: no line has the numbers of nodes, switches and links"},
+         {"3 1\n", "f:1: expected the numbers of nodes, switches and links, not '3 1'"},
+         {"70000 1 1",
+          "f:1: the number of nodes: expected a whole number from 1 to 65536, not "
+          "'70000'"},
+         {"3 1 900000\n2\n", "f:1: 900000 links are declared, but the file has only 13 bytes"},
+         {"3 1 2\n2\n0 2 1Gbps 1us 0\n", "f:1: 2 links are declared, but the file has only 1"},
+         {"3 2 1\n2\n0 2 1Gbps 1us 0\n",
+          "f:3: expected 1 more of the 2 switches that are declared, not '0 2 1Gbps 1us 0'"},
+         {"3 2 0\n2 2\n", "f:2: switch 2 is listed twice"},
+         {top + "0 3 1Gbps 1us 0",
+          "f:3: the second node: expected a whole number from 0 to 2, not '3'"},
+         {top + "2 2 1Gbps 1us 0", "f:3: the link joins node 2 to itself"},
+         {top + "0 2 0Gbps 1us 0", "f:3: the rate: expected more than zero, not '0Gbps'"},
+         {top + "0 2 1us 1Gbps 0",
+          "f:3: the rate: expected a rate such as 100Gbps or 50Mb/s, up to 100Tbps, not '1us'"},
+         {top + "0 2 1GB/S 1us 0",
+          "f:3: the rate: '1GB/S' is ambiguous; write b/s for bits or B/s for bytes"},
+         {top + "0;2;1Gbps;1,000ns;0",
+          "f:3: the delay: '1,000ns' is ambiguous; write it with no mark between thousands, and a "
+          "point before a fraction"},
+         {top + "0 2 1Gbps 1000 0",
+          "f:3: the delay: expected seconds, or a time such as 1us or 0.001ms, up to 10s, not "
+          "'1000'"},
+         {top + "0,2,1Gbps,,0", "f:3: column 4 is empty"},
+         {top + "0 2 1Gbps 1us 1%",
+          "f:3: the error rate: expected a number from 0 to 1, not '1%'"}});
+}
+
+TEST(FlowFile, ReadsTheSameHoweverItIsSaved) {
+    for (const char* text : {
+             "2\n2 1 3 100 200000000 2.000002469\n0 1 7 100 1 2\n",
+             "Run 3\r\n2,,,,,\r\nsrc,dst,pg,port,size,start\r\n2,1,3,100,2E+08,2.000002469\r\n"
+             "0, 1, 7, 100, 1.0, 1.9999999999999998\r\n,,,,,\r\n",
+             "2;;\n2;1;3;100;200000000;2,000002469\n0;1;7;100;1;2,000\nPlease order the flows!",
+             "2\n\"2,1,3,100,200000000,2.000002469\"\n'0' '1' '7' '100' '1' '2'\n",
+         }) {
+        EXPECT_EQ(flows_of(text), "[2 1 3 100 200000000 2000002469][0 1 7 100 1 2000000000]")
+            << text;
+    }
+}
+
+TEST(FlowFile, MayHaveConWeavesFiveColumns) {
+    EXPECT_EQ(flows_of("1\n2 1 3 5000 2\n"),
+              "[2 1 3 100 5000 2000000000] note f:2: five columns are read as ConWeave's: source, "
+              "destination, priority, bytes and start");
+}
+
+TEST(FlowFile, MistakesNameTheLine) {
+    expect_outcomes(
+        flows_of,
+        {{"0 1 3 100 5 2", "f:1: expected the number of flows alone, not '0 1 3 100 5 2'"},
+         {"1e30\n",
+          "f:1: the number of flows: expected a whole number from 0 to 50000000, not '1e30'"},
+         {"40000000\n", "f:1: 40000000 flows are declared, but the file has only 9 bytes"},
+         {"2\n0 1 3 100 5 2\nsrc0 dst0 3 port0 size0 start0",
+          "f:1: 2 flows are declared, but the file has only 1"},
+         {"1\r\n\r\n1 1 3 100 5 2", "f:3: the flow goes from node 1 to itself"},
+         {"1\n0 1 8 100 5 2", "f:2: the priority: expected a whole number from 0 to 7, not '8'"},
+         {"1\nO 1 3 100 5 2", "f:2: the source: expected a whole number from 0 to 65535, not 'O'"},
+         {"1\n#N/A,1,3,100,5,2",
+          "f:2: the source: expected a whole number from 0 to 65535, not '#N/A'"},
+         {"1\n0 1 3 100 0 2",
+          "f:2: the size: expected a whole number from 1 to 1099511627776, not '0'"},
+         {"1\n0;1;3;100;5.000;2",
+          "f:2: the size: '5.000' is ambiguous; write it with no mark between thousands"},
+         {"1\n0 1 3 100 5 -2",
+          "f:2: the start: expected seconds, or a time such as 1us or 0.001ms, up to 1000000s, not "
+          "'-2'"},
+         {"1\n0,1,3,100,,2", "f:2: column 5 is empty"},
+         {"2\n0 1 3 100 5 2\n0 1 3 100 2",
+          "f:3: expected a source, a destination, a priority, a port, bytes and a start, not "
+          "'0 1 3 100 2'"},
+         {string("1\0\n\0", 4), "f: it is not plain text; save it as ASCII or UTF-8"}});
+}
+
+RC_GTEST_PROP(FlowFile, StartsAreExactToTheNanosecond, (uint64_t seed)) {
+    const uint64_t nanos = Random(seed).below(1'000'000'000'000'000);
+    const string start = fmt::format("{}.{:09}", nanos / 1'000'000'000, nanos % 1'000'000'000);
+    RC_ASSERT(flows_of("1\n0 1 3 9 5 " + start) == fmt::format("[0 1 3 9 5 {}]", nanos));
+}
+
+RC_GTEST_PROP(AnyFile, DamagedIsReadOrRefusedByName, (uint64_t seed)) {
+    constexpr std::string_view kLetters = "0123456789 ,;\"'#.e-=:\n\r_x/";
+    Random random(seed);
+    const auto damaged = [&](string text) {
+        for (uint64_t count = 1 + random.below(4); count > 0; --count) {
+            text[random.below(text.size())] = kLetters[random.below(kLetters.size())];
+        }
+        return text;
+    };
+    for (const string& result :
+         {topology_of(damaged("3 1 2\n2\n0 2 100 Gbps 1us 0\n1,2,1Gbps,1 ms\n")),
+          flows_of(damaged("2\n0 1 3 100 5 2.5\n1,0,3,100,5,2\n")),
+          settings_of(damaged("CC_MODE 3\nKMIN_MAP 1,5,6\nRATE_AI=5 Mb/s\nFLOW_FILE f\n"))}) {
+        const bool refused = result.find(": ") != string::npos;
+        RC_ASSERT(!refused || result.find("f:") != string::npos);
+    }
+}
+
+TEST(ConfigFile, ReadsTheSameHoweverItIsSaved) {
+    for (const char* text : {
+             "CC_MODE 3\nHAS_WIN 1\nU_TARGET 0.95\nRATE_AI 50Mb/s\nKMIN_MAP 2 25 100 50 0.2\n"
+             "FLOW_FILE mix/flow.txt\n",
+             "My set-up\r\nkey,value,,\r\ncc_mode,3,,\r\nhas_win,TRUE\r\nu_target,\"0,95\"\r\n"
+             "rate_ai,\"50 Mb/s\"\r\nkmin_map,2,25,100,50,0.2\r\nflow_file,mix/flow.txt,,",
+             "CC_MODE;3\nHAS_WIN;1\nU_TARGET;0,95\nRATE_AI;50Mbps\nKMIN_MAP;2;25;100;50;0,2\n"
+             "\"FLOW_FILE\";\"mix/flow.txt\"",
+             "# HPCC\nCC_MODE=1\nCC_MODE = 3\nHAS_WIN: 1 {0: no, 1: yes}\nU_TARGET\t.95 // of it\n"
+             "RATE_AI=50 Mb/s\nKMIN_MAP 2\n  25 100\n  50 0.2\nFLOW_FILE: 'mix/flow.txt'\n",
+         }) {
+        EXPECT_EQ(settings_of(text), "3 true 0.95 50000000 25:100 50:0.2 mix/flow.txt") << text;
+    }
+}
+
+TEST(ConfigFile, GivesFallbacksAndNamesWhatNobodyAskedFor) {
+    EXPECT_EQ(settings_of("CC MODE 3\nFLOW_FILE \"a b\"\nLINK_DOWN 0 0 0\n"),
+              "1 false 0.5 7 a b unused CC unused LINK_DOWN");
+}
+
+TEST(ConfigFile, MistakesNameTheLineAndTheKey) {
+    expect_outcomes(
+        settings_of,
+        {{"\n", "f: no line has a key and its value, such as CC_MODE 1"},
+         {"CC_MODE 3", "f: FLOW_FILE: the key is missing"},
+         {"\ncc_mode 11", "f:2: CC_MODE: expected a whole number from 0 to 10, not '11'"},
+         {"CC_MODE", "f:1: CC_MODE: the value is missing"},
+         {"CC_MODE 3 4", "f:1: CC_MODE: expected one value, not '3 4'"},
+         {"HAS_WIN 2", "f:1: HAS_WIN: expected 0 or 1, not '2'"},
+         {"U_TARGET nan", "f:1: U_TARGET: expected a number from 0 to 1, not 'nan'"},
+         {"FLOW_FILE a b",
+          "f:1: FLOW_FILE: expected one path, in quotes if it has blanks, not "
+          "'a b'"},
+         {"KMIN_MAP 2 25 100",
+          "f:1: KMIN_MAP: expected a count, then so many pairs of a rate and a number, not "
+          "'2 25 100'"}});
+}
+
+TEST(ConfigFile, AssignmentsWinAndTheTextReadsBack) {
+    Settings settings = Settings::read(TextFile("flow_file='a b'\ncc_mode;3\n").path);
+    settings.assign("cc_mode=7");
+    settings.assign("KMIN_MAP=1,25,100");
+    EXPECT_EQ(settings.text(), "CC_MODE 7\nFLOW_FILE \"a b\"\nKMIN_MAP 1 25 100\n");
+    EXPECT_EQ(settings.find("CC_MODE")->origin, "--set");
+    EXPECT_EQ(Settings::read(TextFile(settings.text()).path).text(), settings.text());
+    EXPECT_THROW(settings.assign("CC_MODE="), std::runtime_error);
+}
+
+TEST(PublishedFiles, AreRead) {
+    const char* data = std::getenv("RONIC_TEST_DATA");
+    const string folder = string(data != nullptr ? data : "") + "/workloads/hpcc/mix/";
+    if (!std::filesystem::exists(folder)) {
+        GTEST_SKIP() << "$RONIC_TEST_DATA/workloads is absent";
+    }
+    Notes notes;
+    const Topology fat = read_topology(folder + "fat.txt", notes);
+    EXPECT_EQ(fat.nodes - fat.switches.size(), 320U);
+    EXPECT_EQ(fat.links.back().origin, folder + "fat.txt:482");
+    EXPECT_EQ(notes, Notes());
+
+    EXPECT_EQ(read_topology(folder + "topology.txt", notes).links.size(), 65U);
+    EXPECT_EQ(read_flows(folder + "flow.txt", notes).back().line, 3U);
+    EXPECT_EQ(notes.size(), 2U);
+    EXPECT_EQ(Settings::read(folder + "config.txt").by_rate("KMAX_MAP").at(100'000'000'000), 1600);
+}
+
+}  // namespace
+}  // namespace ronic::hpcc
