@@ -34,6 +34,7 @@ template <typename T, typename Tag = T>
 class List {
 public:
     bool empty() const { return !head_.linked(); }
+    bool has_one() const { return !empty() && head_.next_ == head_.previous_; }
     T& front() const { return static_cast<T&>(*head_.next_); }
 
     // Does nothing if the item is in a list already.

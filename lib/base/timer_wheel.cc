@@ -40,13 +40,16 @@ Timer* TimerWheel::advance(Instant now) {
             occupied &= occupied - 1;
             continue;
         }
-        const uint64_t start = slot_start(level, slot);
+        // A timer that has its slot to itself need not come down the levels.
+        const bool alone = level != 0 && timers.has_one();
+        const uint64_t start =
+            alone ? timers.front().deadline_.time_since_epoch().count() : slot_start(level, slot);
         next_ = Instant(Nanos(start));
         if (next_ > now) {
             return nullptr;
         }
         position_ = start;
-        if (level == 0) {
+        if (level == 0 || alone) {
             return &timers.pop_front();
         }
         while (!timers.empty()) {

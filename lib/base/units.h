@@ -17,6 +17,17 @@ inline constexpr size_t kCacheLine = 64;
 inline constexpr size_t kPageSize = 4096;
 inline constexpr uint8_t kPriorities = 8;
 
+// Preamble, FCS and the gap between frames: on the wire, but never stored.
+inline constexpr uint32_t kEthernetOverhead = 24;
+
+// A bit for each priority.
+using PrioritySet = uint8_t;
+inline constexpr PrioritySet kAllPriorities = 0xff;
+
+constexpr PrioritySet priority_bit(unsigned priority) {
+    return static_cast<PrioritySet>(1U << priority);
+}
+
 // Zero stands for no limit.
 struct BitRate {
     uint64_t bits_per_second = 0;

@@ -1,34 +1,38 @@
 #include "cc/controllers.h"
 
-#include <array>
-
 #include "base/registry.h"
 
 namespace ronic::cc {
-namespace {
 
-struct Row {
-    const char* name;
-    std::unique_ptr<Controller> (*make)(const Config&);
-};
-
-std::unique_ptr<Controller> make_none(const Config& /*config*/) {
-    return nullptr;
+// A kind's place is its tag on the wire, so a new one goes last.
+const std::vector<Kind>& kinds() {
+    static const std::vector<Kind> table = {
+        Kind{"none"},      //
+        fixed_kind(),      //
+        dcqcn_kind(),      //
+        timely_kind(),     //
+        dctcp_kind(),      //
+        hpcc_kind(),       //
+        rtt_dcqcn_kind(),  //
+        drain_kind(),      //
+    };
+    return table;
 }
-
-constexpr std::array kControllers = {
-    Row{"none", make_none},
-    Row{"fixed", make_fixed},
-};
-
-}  // namespace
 
 std::vector<std::string> controller_names() {
-    return names_in(kControllers);
+    return names_in(kinds());
 }
 
-std::unique_ptr<Controller> make_controller(const Config& config) {
-    return row_named(kControllers, config.controller, "congestion controller").make(config);
+const Kind& kind_named(const std::string& name) {
+    return row_named(kinds(), name, "congestion controller");
+}
+
+uint8_t tag_of(const Kind& kind) {
+    return static_cast<uint8_t>(&kind - kinds().data());
+}
+
+SwitchHook switch_hook(uint8_t tag) {
+    return tag < kinds().size() ? kinds()[tag].at_switch : nullptr;
 }
 
 }  // namespace ronic::cc

@@ -1,31 +1,32 @@
-// The congestion controllers by name, and their settings.
+// The congestion controllers by name.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "cc/controller.h"
+#include "cc/kind.h"
 
 namespace ronic::cc {
 
-struct Config {
-    std::string controller = "none";
-
-    struct Fixed {
-        BitRate rate;               // Of each QP; zero is no limit.
-        uint64_t window_bytes = 0;  // Zero is no limit.
-    } fixed;
-
-    // The least time between two CNPs of one QP. The default is mlx5's min_time_between_cnps.
-    Nanos cnp_interval = std::chrono::microseconds(4);
-};
-
+const std::vector<Kind>& kinds();
 std::vector<std::string> controller_names();
 
-// Null for "none", so that an uncontrolled connection pays nothing. An unknown name throws.
-std::unique_ptr<Controller> make_controller(const Config& config);
+// An unknown name throws.
+const Kind& kind_named(const std::string& name);
 
-std::unique_ptr<Controller> make_fixed(const Config& config);
+// The byte that goes before a kind's notes.
+uint8_t tag_of(const Kind& kind);
+
+// What a switch does to a note with this tag. Null for nothing.
+SwitchHook switch_hook(uint8_t tag);
+
+// Each is defined in the file of its name.
+Kind fixed_kind();
+Kind dcqcn_kind();
+Kind timely_kind();
+Kind dctcp_kind();
+Kind hpcc_kind();
+Kind rtt_dcqcn_kind();
+Kind drain_kind();
 
 }  // namespace ronic::cc

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/check.h"
+#include "dataplane/packet.h"
 #include "dataplane/stage.h"
 
 namespace ronic::dataplane {
@@ -18,7 +19,12 @@ public:
     void connect(Stage& producer, Stage& consumer) {
         producer_ = &producer;
         consumer_ = &consumer;
+        // No producer waits for room in a channel that holds less than this.
+        crowded_at_ = std::min(capacity() / 2, kBurst);
     }
+
+    // For a channel that cannot fill, so that its producer need never be woken.
+    void connect(Stage& consumer) { consumer_ = &consumer; }
 
     size_t capacity() const { return mask_ + 1; }
 
@@ -56,8 +62,12 @@ public:
     }
 
     void pop(size_t count) {
-        if (count != 0) {
-            head_.store(head_.load(std::memory_order_relaxed) + count, std::memory_order_release);
+        if (count == 0) {
+            return;
+        }
+        const bool crowded = waiting() >= crowded_at_;
+        head_.store(head_.load(std::memory_order_relaxed) + count, std::memory_order_release);
+        if (crowded) {
             producer_->wake();
         }
     }
@@ -76,6 +86,7 @@ public:
 private:
     std::vector<T> slots_;
     size_t mask_;
+    size_t crowded_at_ = SIZE_MAX;
     Stage* producer_ = nullptr;
     Stage* consumer_ = nullptr;
 

@@ -25,7 +25,12 @@ struct StageLoad {
 
 class Stage {
 public:
+    // A thorough stage's poll leaves no work but what a wake or its deadline will announce: if it
+    // stops at a bound, it wakes itself. That spares the simulator a poll that would find nothing.
+    enum class Habit : uint8_t { kPlain, kThorough };
+
     Stage() = default;
+    explicit Stage(Habit habit) : habit_(habit) {}
     Stage(const Stage&) = delete;
     Stage& operator=(const Stage&) = delete;
     virtual ~Stage() = default;
@@ -34,12 +39,14 @@ public:
     // polled again.
     virtual bool poll(Instant now) = 0;
 
+    bool thorough() const { return habit_ == Habit::kThorough; }
+
     // When it must be polled even if nothing wakes it.
     virtual Instant next_deadline() const { return kNever; }
 
-    // Polling is about to stop, but for one more poll; and it has started again. A stage that
-    // watches memory asks here to be woken instead.
-    virtual void before_sleep() {}
+    // Polling is about to stop; and it has started again. A stage that watches memory asks here to
+    // be woken instead, and returns true to be polled once more for what came meanwhile.
+    virtual bool before_sleep() { return false; }
     virtual void after_sleep() {}
 
     // Set by the executor, and left unset where one loop polls every stage anyway.
@@ -58,6 +65,7 @@ public:
 private:
     Waker* waker_ = nullptr;
     StageLoad* load_ = nullptr;
+    Habit habit_ = Habit::kPlain;
 };
 
 // How the control path reaches state that belongs to a stage.

@@ -84,7 +84,8 @@ void Injector::make_all_due() {
 
 void Injector::admit(const Item& item, Instant now) {
     wire::Frame frame;
-    if (frame.parse(item.packet.bytes(), udp_port_) != wire::ParseResult::kOk ||
+    if (frame.parse(item.packet.bytes(), udp_port_, item.packet.omitted) !=
+            wire::ParseResult::kOk ||
         !filter_.sends(frame)) {
         hold(item, now);
         return;
@@ -129,7 +130,7 @@ Instant Injector::exit_time(const dataplane::Packet& packet, const Fate& fate, I
     if (time > now) {
         counters_.rate_limited.add();
     }
-    pacer_.charge(packet.size + wire::kEthernetOverhead, now);
+    pacer_.charge(packet.wire_size(), now);
     if (config_.delay > Nanos{}) {
         time += config_.delay;
         counters_.delayed.add();
@@ -143,9 +144,7 @@ Instant Injector::exit_time(const dataplane::Packet& packet, const Fate& fate, I
 
 void Injector::duplicate(const Item& item, Instant time) {
     Item copy{.from_qp = item.from_qp};
-    if (pool_.take({&copy.packet, 1})) {
-        copy.packet.size = item.packet.size;
-        std::ranges::copy(item.packet.bytes(), copy.packet.data);
+    if (pool_.duplicate(item.packet, copy.packet)) {
         hold(copy, time);
         counters_.duplicated.add();
     }

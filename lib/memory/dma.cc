@@ -67,11 +67,13 @@ const std::byte* Dma::read_in_place(Target from, size_t size) {
 }
 
 void Dma::write(Target to, std::span<const std::byte> data) {
-    transfer(Direction::kWrite, to, as_local(data));
+    if (!discards_) {
+        transfer(Direction::kWrite, to, as_local(data));
+    }
 }
 
 void Dma::write_last(Target to, std::span<const std::byte> data) {
-    if (data.empty()) {
+    if (data.empty() || discards_) {
         return;
     }
     const bool ends_on_word = data.size() >= kWord && (address_of(to) + data.size()) % kWord == 0;

@@ -47,6 +47,9 @@ public:
         return !std::exchange(failed_, false);
     }
 
+    // For a simulation whose packets have no payload: writes then do nothing.
+    void discard_writes() { discards_ = true; }
+
     const DmaCounters& counters() const { return counters_; }
 
 private:
@@ -62,6 +65,7 @@ private:
     AddressSpace* pending_space_ = nullptr;
     Direction pending_direction_ = Direction::kRead;
     bool failed_ = false;
+    bool discards_ = false;
     DmaCounters counters_;
 };
 

@@ -11,8 +11,7 @@ namespace ronic::net {
 inline constexpr uint16_t kEtherTypeArp = 0x0806;
 inline constexpr wire::Mac kBroadcastMac{{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 
-// An 802.1Q tag has three bits of priority at the top, and the VLAN's id at the bottom.
-inline constexpr unsigned kVlanPriorityShift = 13;
+// An 802.1Q tag has the VLAN's id at the bottom.
 inline constexpr uint16_t kVlanIdMask = 0x0fff;
 inline constexpr uint16_t kMaxVlanId = 4094;
 

@@ -57,12 +57,17 @@ private:
 
 class CacheStage final : public dataplane::Stage {
 public:
-    CacheStage(const cache::Config& config, Channels& channels)
-        : cache_(config),
+    CacheStage(cache::QpcCache& cache, Channels& channels)
+        : Stage(Habit::kThorough),
+          cache_(cache),
+          passed_by_(channels.passes_cache_by()),
           grants_(channels.grants, channels.cached_grants),
           packets_(channels.incoming, channels.cached_incoming) {}
 
     bool poll(Instant now) override {
+        if (passed_by_) {
+            return false;
+        }
         const bool passed_grants = grants_.poll(cache_, now);
         const bool passed_packets = packets_.poll(cache_, now);
         return passed_grants || passed_packets;
@@ -72,10 +77,9 @@ public:
         return std::min(grants_.next_deadline(), packets_.next_deadline());
     }
 
-    const CounterGroup& counters() const { return cache_.counters(); }
-
 private:
-    cache::QpcCache cache_;
+    cache::QpcCache& cache_;
+    bool passed_by_;
     CacheLane<sched::Grant> grants_;
     CacheLane<Incoming> packets_;
 };

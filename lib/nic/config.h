@@ -13,7 +13,7 @@
 #include "sched/config.h"
 #include "transport/config.h"
 #include "wire/address.h"
-#include "wire/layout.h"
+#include "wire/traffic_class.h"
 
 namespace ronic::nic {
 
@@ -34,8 +34,18 @@ struct PriorityTables {
         }
     }
 
-    std::array<uint8_t, kDscps> by_dscp{};
+    wire::DscpTable by_dscp{};
     std::array<uint8_t, kServiceLevels> by_service_level{};
+};
+
+// Priority flow control, and the buffer that holds what arrives while the pipeline is full.
+struct PfcConfig {
+    bool enabled = false;
+    // Of each priority: it is paused above the first, and loses frames above the two together.
+    uint64_t xoff_bytes = 128'000;
+    uint64_t headroom_bytes = 512'000;
+    // Only to mimic HPCC's simulator: ACKs that ignore a pause can overflow a switch's headroom.
+    bool pauses_acks = true;
 };
 
 struct Config {
@@ -68,7 +78,11 @@ struct Config {
     bool direct_memory = true;
     uint64_t seed = 1;
 
+    // Whether the link ends at a switch, which goes by DSCPs and cannot be pushed back on.
+    bool switched = false;
+
     PriorityTables priorities;
+    PfcConfig pfc;
     sched::Config scheduler;
     cache::Config cache;
     transport::Config transport;

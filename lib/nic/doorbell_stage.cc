@@ -97,13 +97,14 @@ void DoorbellStage::announce(Queue& queue, Instant now) {
     doorbells_.push(doorbell);
 }
 
-void DoorbellStage::before_sleep() {
+bool DoorbellStage::before_sleep() {
     while (!watched_.empty()) {
         unwatch(watched_.size() - 1);
     }
     for (hostif::DoorbellPage* page : pages_) {
         page->set_asleep(true);
     }
+    return true;
 }
 
 void DoorbellStage::after_sleep() {

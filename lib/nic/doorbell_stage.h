@@ -19,7 +19,7 @@ public:
     explicit DoorbellStage(Channels& channels);
 
     bool poll(Instant now) override;
-    void before_sleep() override;
+    bool before_sleep() override;
     void after_sleep() override;
 
     // For the control path, on this stage's thread.

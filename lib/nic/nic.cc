@@ -62,7 +62,10 @@ size_t Nic::packets_needed(const Config& config) {
     const size_t outgoing = std::bit_ceil(config.scheduler.credits + transport::Outbox::kAckRoom);
     const size_t other_channels = (3 * Channels::kDepth) + (2 * Channels::kAgentDepth);
     const size_t within_stages = 3 * dataplane::kBurst;
-    return outgoing + other_channels + within_stages + config.faults.queue_packets;
+    // A receive buffer may want more; a dry pool then holds the senders back.
+    const size_t for_pfc =
+        PauseGate::capacity(config) + (config.pfc.enabled ? Channels::kAgentDepth : 0);
+    return outgoing + other_channels + within_stages + for_pfc + config.faults.queue_packets;
 }
 
 dataplane::Stage& Nic::stage(StageRole role) const {

@@ -1,14 +1,25 @@
 #include "nic/paths.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/check.h"
-#include "net/ethernet_frame.h"
 
 namespace ronic::nic {
 namespace {
 
-constexpr unsigned kEcnBits = 2;
+// Whatever pauses a priority must see it in the frame, so a service level becomes a DSCP.
+uint8_t traffic_class_of(const Config& config, const hostif::AddressVector& address) {
+    const wire::DscpTable& by_dscp = config.priorities.by_dscp;
+    const uint8_t priority = priority_of(config, address);
+    const bool hidden =
+        !config.vlan && by_dscp[address.traffic_class >> wire::kEcnBits] != priority;
+    if (!hidden || !(config.switched || config.pfc.enabled)) {
+        return address.traffic_class;
+    }
+    const auto dscp = std::ranges::find(by_dscp, priority) - by_dscp.begin();
+    return ((dscp % by_dscp.size()) << wire::kEcnBits) | address.traffic_class;
+}
 
 }  // namespace
 
@@ -19,7 +30,7 @@ wire::Path make_path(const Nic& nic, const hostif::AddressVector& address) {
                     .source = nic.gids()[address.gid_index],
                     .destination = {address.destination},
                     .vlan_tag = vlan_tag(nic.config(), priority_of(nic.config(), address)),
-                    .traffic_class = address.traffic_class,
+                    .traffic_class = traffic_class_of(nic.config(), address),
                     .flow_label = address.flow_label,
                     .destination_port = nic.config().udp_port};
     require(path.destination != wire::IpAddress{}, EINVAL, "the destination GID is empty");
@@ -34,14 +45,14 @@ wire::Path make_path(const Nic& nic, const hostif::AddressVector& address) {
 
 uint8_t priority_of(const Config& config, const hostif::AddressVector& address) {
     const PriorityTables& tables = config.priorities;
-    const unsigned dscp = address.traffic_class >> kEcnBits;
+    const unsigned dscp = address.traffic_class >> wire::kEcnBits;
     return dscp != 0
                ? tables.by_dscp[dscp]
                : tables.by_service_level[address.service_level % PriorityTables::kServiceLevels];
 }
 
 uint16_t vlan_tag(const Config& config, uint8_t priority) {
-    return config.vlan ? (priority << net::kVlanPriorityShift) | *config.vlan : 0;
+    return config.vlan ? (priority << wire::kVlanPriorityShift) | *config.vlan : 0;
 }
 
 }  // namespace ronic::nic

@@ -17,28 +17,37 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
                    const Surroundings& surroundings)
     : executor_(surroundings.executor),
       pool_(surroundings.pool),
-      channels_(config.scheduler.credits),
+      channels_(config.scheduler.credits, config.cache.miss_latency != Nanos::zero()),
+      gate_(config, pool_),
+      tags_(config.cache),
       doorbell_(channels_),
-      scheduler_(config.scheduler, channels_),
+      scheduler_(config.scheduler, channels_, gate_),
       rx_(config, addresses, surroundings.port, pool_, channels_, link_state_),
       agents_(config.udp_port, pool_, channels_),
-      cache_(config.cache, channels_),
-      transport_(config, named_log(config.name, surroundings.log), pool_, channels_, link_state_),
-      tx_(config, surroundings.port, pool_, channels_, link_state_),
+      cache_(tags_, channels_),
+      transport_(config, named_log(config.name, surroundings.log), pool_, channels_, link_state_,
+                 gate_, tags_),
+      tx_(config, surroundings.port, pool_, channels_, link_state_, gate_),
       link_control_(config, {rx_, transport_, tx_}, executor_,
                     named_log(config.name, surroundings.log)) {
     channels_.doorbells.connect(doorbell_, scheduler_);
-    channels_.grants.connect(scheduler_, cache_);
-    channels_.cached_grants.connect(cache_, transport_);
-    channels_.reports.connect(transport_, scheduler_);
+    channels_.grants.connect(cache_);
+    channels_.cached_grants.connect(transport_);
+    channels_.reports.connect(scheduler_);
     channels_.wakes.connect(transport_, scheduler_);
     channels_.outgoing.connect(transport_, tx_);
-    channels_.credits.connect(tx_, scheduler_);
+    channels_.credits.connect(scheduler_);
     channels_.loopback.connect(tx_, rx_);
     channels_.to_agents.connect(rx_, agents_);
     channels_.from_agents.connect(agents_, tx_);
+    channels_.pauses.connect(rx_, tx_);
     channels_.incoming.connect(rx_, cache_);
     channels_.cached_incoming.connect(cache_, transport_);
+    if (channels_.passes_cache_by()) {
+        channels_.grants.connect(transport_);
+        channels_.incoming.connect(rx_, transport_);
+    }
+    gate_.connect(scheduler_, transport_);
 }
 
 // Gives back the packets that were on their way.
@@ -63,7 +72,7 @@ std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
 void Pipeline::add_counters_to(CounterValues& values) const {
     rx_.add_counters_to(values);
     agents_.counters().add_to(values);
-    cache_.counters().add_to(values);
+    tags_.counters().add_to(values);
     transport_.engine().add_counters_to(values);
     transport_.qp_faults().counters().add_to(values);
     tx_.add_counters_to(values);
@@ -76,8 +85,8 @@ PerStage<size_t> Pipeline::waiting() const {
             sum(channels_.doorbells, channels_.reports, channels_.wakes, channels_.credits),
             sum(channels_.loopback),
             sum(channels_.to_agents),
-            sum(channels_.grants, channels_.incoming),
-            sum(channels_.cached_grants, channels_.cached_incoming),
+            channels_.passes_cache_by() ? 0 : sum(channels_.grants, channels_.incoming),
+            sum(channels_.transport_grants, channels_.transport_incoming),
             sum(channels_.outgoing, channels_.from_agents)};
 }
 

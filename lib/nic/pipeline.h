@@ -37,9 +37,6 @@ public:
     // To be used on the agents' thread, or before it runs.
     AgentStage& agents() { return agents_; }
 
-    // To be used on the transport's thread.
-    QpFaults& qp_faults() { return transport_.qp_faults(); }
-
     LinkControl& link() { return link_control_; }
     bool link_down() const { return link_state_.down(); }
 
@@ -52,6 +49,8 @@ private:
     dataplane::PacketPool& pool_;
     Channels channels_;
     LinkState link_state_;
+    PauseGate gate_;
+    cache::QpcCache tags_;
     DoorbellStage doorbell_;
     SchedulerStage scheduler_;
     RxStage rx_;

@@ -39,10 +39,7 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
     send_ring_ = parts.send_ring;
     context_ = std::make_unique<transport::QueuePair>(ref_, parts);
     const uint32_t producer = context_->send_queue.producer();
-    nic_.pipeline().at_transport([&](transport::Engine& engine) {
-        engine.add(*context_);
-        nic_.pipeline().qp_faults().add(*context_);
-    });
+    nic_.pipeline().at_transport([&](transport::Engine& engine) { engine.add(*context_); });
     start_generation(producer);
 }
 
@@ -55,7 +52,6 @@ Qp::~Qp() {
             engine.core().directory.leave(group, *context_);
         }
         engine.remove(*context_);
-        pipeline.qp_faults().remove(*context_);
     });
 }
 
@@ -95,7 +91,8 @@ void Qp::modify(const hostif::ModifyQp& change) {
     const hostif::QpAttributes& wanted = change.attributes;
     const bool new_path = (change.mask & IBV_QP_AV) != 0;
     const transport::Link link{nic_.config().mtu,
-                               new_path ? make_path(nic_, wanted.address) : wire::Path{}};
+                               new_path ? make_path(nic_, wanted.address) : wire::Path{},
+                               priority_of(nic_.config(), wanted.address)};
 
     const std::scoped_lock lock(modifying_);
     const sched::QpRef before = ref_;
@@ -111,9 +108,8 @@ void Qp::modify(const hostif::ModifyQp& change) {
         start_generation(producer);
     }
     if (new_path) {
-        nic_.pipeline().at_scheduler([&](SchedulerStage& stage) {
-            stage.set_path(ref_, priority_of(nic_.config(), wanted.address), mtu);
-        });
+        nic_.pipeline().at_scheduler(
+            [&](SchedulerStage& stage) { stage.set_path(ref_, link.priority, mtu); });
         nic_.pipeline().link().on_connected(number_);
     }
 }

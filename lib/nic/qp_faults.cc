@@ -4,14 +4,8 @@
 
 namespace ronic::nic {
 
-transport::QueuePair* QpFaults::find(uint32_t number) const {
-    transport::QueuePair* const* entry = qps_.find(hostif::qp_slot(number));
-    const bool found = entry != nullptr && *entry != nullptr && (*entry)->ref.number == number;
-    return found ? *entry : nullptr;
-}
-
 wire::QpFilter QpFaults::filter_for(uint32_t number) const {
-    const transport::QueuePair* qp = find(number);
+    const transport::QueuePair* qp = engine_.find(number);
     if (qp == nullptr) {
         return {number};
     }
@@ -24,18 +18,18 @@ void QpFaults::arm(uint32_t qp, uint64_t packets) {
 }
 
 // The turn is cut short at the packet that matters, and the rest of its credits go back.
-sched::Report QpFaults::serve_and_count(transport::Engine& engine, const sched::Grant& grant) {
+sched::Report QpFaults::serve_and_count(const sched::Grant& grant) {
     if (victim_ != 0 && grant.qp.number != victim_) {
-        return engine.serve(grant);
+        return engine_.serve(grant);
     }
     sched::Grant shortened = grant;
     shortened.packets = static_cast<uint32_t>(std::min<uint64_t>(grant.packets, packets_left_));
-    sched::Report report = engine.serve(shortened);
+    sched::Report report = engine_.serve(shortened);
     packets_left_ -= shortened.packets - report.unused_credits;
     report.unused_credits += grant.packets - shortened.packets;
     if (packets_left_ == 0) {
         counters_.errors.add();
-        transport::fail_with_event(engine.core(), *find(grant.qp.number),
+        transport::fail_with_event(engine_.core(), *engine_.find(grant.qp.number),
                                    "faults.qp_error_after forced it into error");
     }
     return report;

@@ -13,8 +13,7 @@ struct QpFaultCounters : CounterGroup {
 
 class QpFaults {
 public:
-    void add(transport::QueuePair& qp) { qps_[hostif::qp_slot(qp.ref.number)] = &qp; }
-    void remove(const transport::QueuePair& qp) { qps_[hostif::qp_slot(qp.ref.number)] = nullptr; }
+    explicit QpFaults(transport::Engine& engine) : engine_(engine) {}
 
     // For the QP as it is connected now. It need not exist.
     wire::QpFilter filter_for(uint32_t number) const;
@@ -23,19 +22,18 @@ public:
     // is zero.
     void arm(uint32_t qp, uint64_t packets);
 
-    sched::Report serve(transport::Engine& engine, const sched::Grant& grant) {
-        return packets_left_ == 0 ? engine.serve(grant) : serve_and_count(engine, grant);
+    sched::Report serve(const sched::Grant& grant) {
+        return packets_left_ == 0 ? engine_.serve(grant) : serve_and_count(grant);
     }
 
     const QpFaultCounters& counters() const { return counters_; }
 
 private:
-    sched::Report serve_and_count(transport::Engine& engine, const sched::Grant& grant);
-    transport::QueuePair* find(uint32_t number) const;
+    sched::Report serve_and_count(const sched::Grant& grant);
 
+    transport::Engine& engine_;
     uint64_t packets_left_ = 0;
     uint32_t victim_ = 0;
-    SlotTable<transport::QueuePair*> qps_;
     QpFaultCounters counters_;
 };
 

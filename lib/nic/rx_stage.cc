@@ -15,35 +15,68 @@ constexpr uint16_t kPartitionBits = 0x7fff;
 RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
                  dataplane::Port& port, dataplane::PacketPool& pool, Channels& channels,
                  const LinkState& link)
-    : mac_(config.mac),
+    : Stage(Habit::kThorough),
+      mac_(config.mac),
       udp_port_(config.udp_port),
       vlan_(config.vlan.value_or(0)),
+      buffers_(config.switched || config.pfc.enabled),
+      obeys_pauses_(config.pfc.enabled),
+      checks_icrc_(config.transport.framing.payload),
       addresses_(std::move(addresses)),
       port_(port),
       pool_(pool),
       channels_(channels),
       link_(link),
-      tap_(capture::Direction::kReceived, config.udp_port) {
+      tap_(capture::Direction::kReceived, config.udp_port),
+      buffer_(config, pool) {
     port_.set_receiver(*this);
 }
 
-bool RxStage::poll(Instant now) {
+[[gnu::flatten]] bool RxStage::poll(Instant now) {
     // The two sources take turns at going first, so that neither starves when room is short.
-    size_t count = loopback_first_ ? 0 : receive_from_port(now);
-    count +=
-        channels_.loopback.drain(room(), [&](const dataplane::Packet& packet) { steer(packet); });
-    count += loopback_first_ ? receive_from_port(now) : 0;
+    const bool looped = channels_.loopback.waiting() != 0;
+    size_t count = looped && loopback_first_ ? receive_looped() : 0;
+    count += receive_from_port(now);
+    count += looped && !loopback_first_ ? receive_looped() : 0;
+    if (buffer_.requests().next_deadline() <= now) [[unlikely]] {
+        pass_on_pause_requests(now);
+    }
     if (count == 0) {
         return false;
     }
     loopback_first_ = !loopback_first_;
     channels_.incoming.publish();
     channels_.to_agents.publish();
+    if (std::exchange(may_have_more_, false) || !buffer_.empty() ||
+        channels_.loopback.waiting() != 0) {
+        wake();
+    }
     return true;
 }
 
 Instant RxStage::next_deadline() const {
-    return room() == 0 ? kNever : port_.next_deadline();
+    const Instant arrival = !buffers_ && room() == 0 ? kNever : port_.next_deadline();
+    return std::min(arrival, buffer_.requests().next_deadline());
+}
+
+[[gnu::noinline]] void RxStage::pass_on_pause_requests(Instant now) {
+    if (channels_.pauses.room() != 0) {
+        channels_.pauses.push({buffer_.requests().take(now), true});
+        channels_.pauses.publish();
+    }
+}
+
+[[gnu::noinline]] size_t RxStage::receive_looped() {
+    return channels_.loopback.drain(room(),
+                                    [&](const dataplane::Packet& packet) { steer(packet); });
+}
+
+[[gnu::noinline]] size_t RxStage::release_buffered() {
+    size_t count = 0;
+    for (const size_t limit = room(); count < limit && !buffer_.empty(); ++count) {
+        steer(buffer_.pop());
+    }
+    return count;
 }
 
 void RxStage::add_counters_to(CounterValues& values) const {
@@ -52,11 +85,13 @@ void RxStage::add_counters_to(CounterValues& values) const {
 }
 
 size_t RxStage::receive_from_port(Instant now) {
-    const size_t limit = room();
+    const size_t released = buffer_.empty() ? 0 : release_buffered();
+    const size_t limit = buffers_ ? burst_.size() : room();
     const size_t count = limit == 0 ? 0 : port_.receive(std::span(burst_).first(limit), now);
     if (count == 0) {
-        return 0;
+        return released;
     }
+    may_have_more_ = count == limit;
     const std::span<const dataplane::Packet> packets = std::span(burst_).first(count);
     if (link_.down()) [[unlikely]] {
         counters_.link_down.add(count);
@@ -66,14 +101,28 @@ size_t RxStage::receive_from_port(Instant now) {
     tap_.record(packets, now);
     for (const dataplane::Packet& packet : packets) {
         counters_.packets.add();
-        counters_.bytes.add(packet.size);
-        if (is_reflection(packet)) {
-            drop(packet, counters_.reflected);
-        } else {
-            steer(packet);
-        }
+        counters_.bytes.add(packet.frame_size());
+        admit(packet);
     }
     return count;
+}
+
+// A pause that finds no room is lost, as it might be on the wire.
+void RxStage::admit(const dataplane::Packet& packet) {
+    if (is_reflection(packet)) {
+        drop(packet, counters_.reflected);
+    } else if (obeys_pauses_ && wire::Pause::is_mac_control(packet.bytes())) {
+        const std::optional<wire::Pause> pause = wire::Pause::parse(packet.bytes());
+        if (pause && channels_.pauses.room() != 0) {
+            channels_.pauses.push({*pause});
+            channels_.pauses.publish();
+        }
+        drop(packet, pause ? counters_.pauses : counters_.malformed);
+    } else if (!buffers_ || (buffer_.empty() && room() != 0)) {
+        steer(packet);
+    } else if (!buffer_.push(packet)) {
+        drop(packet, counters_.overflow);
+    }
 }
 
 // A loopback interface or a hairpin bridge hands our multicast back, and tx has looped it already.
@@ -85,7 +134,7 @@ bool RxStage::is_reflection(const dataplane::Packet& packet) const {
 
 void RxStage::steer(const dataplane::Packet& packet) {
     Incoming item{packet};
-    const wire::ParseResult result = item.frame.parse(packet.bytes(), udp_port_);
+    const wire::ParseResult result = item.frame.parse(packet.bytes(), udp_port_, packet.omitted);
     const bool roce = result != wire::ParseResult::kNotRoce;
     if ((item.frame.vlan_tag() & net::kVlanIdMask) != vlan_) {
         drop(packet, counters_.other_vlan);
@@ -99,7 +148,7 @@ void RxStage::steer(const dataplane::Packet& packet) {
 }
 
 // Other traffic must not hold up RoCE, so this channel drops instead of pushing back.
-void RxStage::to_agents(const dataplane::Packet& packet) {
+[[gnu::noinline]] void RxStage::to_agents(const dataplane::Packet& packet) {
     if (channels_.to_agents.room() == 0) {
         drop(packet, counters_.agents_busy);
     } else {
@@ -107,7 +156,7 @@ void RxStage::to_agents(const dataplane::Packet& packet) {
     }
 }
 
-void RxStage::drop(const dataplane::Packet& packet, Counter& reason) {
+[[gnu::noinline]] void RxStage::drop(const dataplane::Packet& packet, Counter& reason) {
     reason.add();
     pool_.release({&packet, 1});
 }
@@ -121,7 +170,7 @@ Counter* RxStage::reason_to_drop(const wire::Frame& frame, wire::ParseResult res
     if (result == wire::ParseResult::kMalformed) {
         return &counters_.malformed;
     }
-    if (!frame.icrc_matches()) {
+    if (checks_icrc_ && !frame.icrc_matches()) {
         return &counters_.icrc_errors;
     }
     const wire::IpAddress destination = frame.destination();

@@ -10,6 +10,7 @@
 #include "nic/channels.h"
 #include "nic/config.h"
 #include "nic/link_state.h"
+#include "nic/receive_buffer.h"
 
 namespace ronic::nic {
 
@@ -24,6 +25,8 @@ struct RxCounters : CounterGroup {
     Counter reflected{*this, "drop_own_frame"};
     Counter bad_pkey{*this, "drop_bad_pkey"};
     Counter link_down{*this, "drop_rx_link_down"};
+    Counter overflow{*this, "rx_discards_phy"};
+    Counter pauses{*this, "rx_pause_ctrl_phy"};
 };
 
 class RxStage final : public dataplane::Stage {
@@ -41,6 +44,10 @@ public:
 
 private:
     size_t receive_from_port(Instant now);
+    size_t receive_looped();
+    size_t release_buffered();
+    void pass_on_pause_requests(Instant now);
+    void admit(const dataplane::Packet& packet);
     size_t room() const { return std::min(channels_.incoming.room(), dataplane::kBurst); }
     bool is_reflection(const dataplane::Packet& packet) const;
     void steer(const dataplane::Packet& packet);
@@ -51,6 +58,10 @@ private:
     wire::Mac mac_;
     uint16_t udp_port_;
     uint16_t vlan_;
+    bool buffers_;
+    bool obeys_pauses_;
+    bool checks_icrc_;
+    bool may_have_more_ = false;
     std::vector<wire::IpAddress> addresses_;
     dataplane::Port& port_;
     dataplane::PacketPool& pool_;
@@ -60,6 +71,7 @@ private:
     std::array<dataplane::Packet, dataplane::kBurst> burst_;
     bool loopback_first_ = false;
     RxCounters counters_;
+    ReceiveBuffer buffer_;
 };
 
 }  // namespace ronic::nic

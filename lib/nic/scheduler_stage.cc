@@ -16,6 +16,8 @@ bool SchedulerStage::poll(Instant now) {
     events += channels_.doorbells.drain(Channels::kDepth, [&](const sched::Doorbell& doorbell) {
         arbiter_.on_doorbell(flow(doorbell.qp), doorbell, now);
     });
+    // After the credits, since tx returns those of the frames that a pause has set aside.
+    arbiter_.set_paused(gate_.held(), now);
     while (const std::optional<sched::Grant> grant = arbiter_.next_grant(now)) {
         channels_.grants.push(*grant);
         ++events;

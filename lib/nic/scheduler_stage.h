@@ -4,14 +4,15 @@
 #include "base/slot_table.h"
 #include "hostif/device_limits.h"
 #include "nic/channels.h"
+#include "nic/pause_gate.h"
 #include "sched/arbiter.h"
 
 namespace ronic::nic {
 
 class SchedulerStage final : public dataplane::Stage {
 public:
-    SchedulerStage(const sched::Config& config, Channels& channels)
-        : channels_(channels), arbiter_(config) {}
+    SchedulerStage(const sched::Config& config, Channels& channels, const PauseGate& gate)
+        : Stage(Habit::kThorough), channels_(channels), gate_(gate), arbiter_(config) {}
 
     bool poll(Instant now) override;
     Instant next_deadline() const override { return arbiter_.next_deadline(); }
@@ -28,6 +29,7 @@ private:
     sched::Flow& flow(sched::QpRef qp) { return flows_[hostif::qp_slot(qp.number)]; }
 
     Channels& channels_;
+    const PauseGate& gate_;
     sched::Arbiter arbiter_;
     SlotTable<sched::Flow> flows_;
 };

@@ -1,9 +1,11 @@
 // Runs the transport engine on the packets, grants and timers that are due.
 #pragma once
 
+#include "cache/qpc_cache.h"
 #include "nic/channels.h"
 #include "nic/config.h"
 #include "nic/link_state.h"
+#include "nic/pause_gate.h"
 #include "nic/qp_faults.h"
 #include "transport/engine.h"
 
@@ -12,12 +14,18 @@ namespace ronic::nic {
 class TransportStage final : public dataplane::Stage {
 public:
     TransportStage(const Config& config, Log log, dataplane::PacketPool& pool, Channels& channels,
-                   LinkState& link)
-        : pool_(pool),
+                   LinkState& link, const PauseGate& gate, cache::QpcCache& tags)
+        : Stage(Habit::kThorough),
+          pool_(pool),
           channels_(channels),
           link_(link),
+          gate_(gate),
+          tags_(channels.passes_cache_by() ? &tags : nullptr),
           engine_(config.transport, std::move(log), pool, channels.outgoing,
-                  config.scheduler.credits) {}
+                  config.scheduler.credits),
+          qp_faults_(engine_) {
+        engine_.core().link_rate = config.link_rate;
+    }
 
     bool poll(Instant now) override;
     Instant next_deadline() const override {
@@ -35,10 +43,14 @@ private:
     bool receive();
     bool serve_grants();
     bool send_wakes();
+    void count_access(uint32_t qp_number);
+    bool has_more(Instant now);
 
     dataplane::PacketPool& pool_;
     Channels& channels_;
     LinkState& link_;
+    const PauseGate& gate_;
+    cache::QpcCache* tags_;  // Null unless the cache is passed by, and its hits are counted here.
     transport::Engine engine_;
     QpFaults qp_faults_;
     std::array<dataplane::Packet, dataplane::kBurst> spent_;

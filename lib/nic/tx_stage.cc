@@ -3,8 +3,6 @@
 #include <bit>
 #include <utility>
 
-#include "wire/icrc.h"
-
 namespace ronic::nic {
 namespace {
 
@@ -24,12 +22,14 @@ uint64_t fault_seed(const Config& config) {
 }  // namespace
 
 TxStage::TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
-                 Channels& channels, const LinkState& link)
-    : mac_(config.mac),
+                 Channels& channels, const LinkState& link, PauseGate& gate)
+    : Stage(Habit::kThorough),
+      mac_(config.mac),
       port_(port),
       pool_(pool),
       channels_(channels),
       link_(link),
+      gate_(gate),
       pacer_(config.link_rate),
       tap_(capture::Direction::kSent, config.udp_port),
       injector_(pool, fault_seed(config), config.udp_port) {}
@@ -38,9 +38,10 @@ TxStage::~TxStage() {
     pool_.release(std::span(burst_).subspan(first_, end_ - first_));
 }
 
-bool TxStage::poll(Instant now) {
+[[gnu::flatten]] bool TxStage::poll(Instant now) {
     deadline_ = kNever;
-    bool worked = first_ == end_ && fill_burst(now);
+    bool worked = hear_pauses(now);
+    worked |= first_ == end_ && fill_burst(now);
     if (first_ != end_) {
         worked |= send_burst(now);
     }
@@ -48,7 +49,33 @@ bool TxStage::poll(Instant now) {
         channels_.credits.push(std::exchange(credits_, 0));
         channels_.credits.publish();
     }
+    if (worked && has_more()) {
+        wake();
+    }
     return worked;
+}
+
+// A queue that has run dry is seen by one more poll, which ends its right to catch up.
+bool TxStage::has_more() const {
+    const bool waits_for_link = deadline_ != kNever && deadline_ == pacer_.free_at();
+    return !waits_for_link && (held_by_pacer_ || gate_.held() != 0 || injector_.engaged() ||
+                               pause_to_send_.priorities != 0 ||
+                               channels_.outgoing.waiting() + channels_.from_agents.waiting() != 0);
+}
+
+bool TxStage::hear_pauses(Instant now) {
+    const bool expired = now >= gate_.next_deadline();
+    if (expired) [[unlikely]] {
+        gate_.expire(now);
+    }
+    const size_t heard = channels_.pauses.drain(Channels::kDepth, [&](const PauseNews& news) {
+        if (news.to_send) {
+            pause_to_send_.add(news.pause);
+        } else {
+            gate_.obey(news.pause, now);
+        }
+    });
+    return expired || heard != 0;
 }
 
 void TxStage::add_counters_to(CounterValues& values) const {
@@ -62,18 +89,39 @@ bool TxStage::fill_burst(Instant now) {
     first_ = 0;
     end_ = 0;
     const bool faulty = injector_.engaged() || link_.down();
-    if (!(faulty ? fill_from_injector(now) : fill_from_channels(now))) {
-        return false;
+    bool worked = (pause_to_send_.priorities | gate_.held()) != 0 && fill_from_flow_control(now);
+    worked |= faulty ? fill_from_injector(now) : fill_from_channels(now);
+    if (worked) {
+        tap_.record(std::span(burst_).first(end_), now);
     }
-    tap_.record(std::span(burst_).first(end_), now);
-    return true;
+    return worked;
+}
+
+// Our own pause frame goes before all else, and then what the link had paused.
+[[gnu::noinline]] bool TxStage::fill_from_flow_control(Instant now) {
+    if (pause_to_send_.priorities != 0 && link_free(now)) {
+        dataplane::Packet packet;
+        if (pool_.take({&packet, 1})) {
+            packet.size = wire::kPauseFrameSize;
+            std::exchange(pause_to_send_, {}).write(packet.data, mac_);
+            counters_.pauses.add();
+            append(packet, false, now);
+        } else {
+            deadline_ = now + kFullPortRetry;
+        }
+    }
+    while (gate_.released() != nullptr && link_free(now)) {
+        append(*gate_.released(), false, now);
+        gate_.pop();
+    }
+    return end_ != 0;
 }
 
 bool TxStage::fill_from_channels(Instant now) {
     const size_t agent_frames = channels_.from_agents.waiting();
     const size_t data_frames = channels_.outgoing.waiting();
     if (agent_frames + data_frames == 0) {
-        held_by_pacer_ = false;
+        held_by_pacer_ &= gate_.released() != nullptr;
         return false;
     }
     size_t from_agents = 0;
@@ -93,7 +141,7 @@ bool TxStage::fill_from_channels(Instant now) {
 
 // A frame is fed in only when none is due, so that a slow link or port still pushes back on the
 // scheduler and no queue grows here.
-bool TxStage::fill_from_injector(Instant now) {
+[[gnu::noinline]] bool TxStage::fill_from_injector(Instant now) {
     size_t steps = 0;
     for (; steps < 2 * burst_.size(); ++steps) {
         if (const fault::Injector::Item* item = injector_.due(now)) {
@@ -104,7 +152,7 @@ bool TxStage::fill_from_injector(Instant now) {
             injector_.pop();
         } else if (!feed_injector(now)) {
             held_by_pacer_ = false;
-            deadline_ = injector_.next_deadline();
+            deadline_ = std::min(deadline_, injector_.next_deadline());
             break;
         }
     }
@@ -124,9 +172,7 @@ bool TxStage::feed_injector(Instant now) {
     };
     const auto from_agent = [&](const dataplane::Packet& packet) { feed(packet, false); };
     const auto from_transport = [&](const transport::Outgoing& item) {
-        if (!item.sealed) {
-            wire::seal(item.packet.bytes());
-        }
+        item.seal();
         credits_ += item.holds_credit ? 1 : 0;
         feed(item.packet, true);
     };
@@ -152,22 +198,28 @@ bool TxStage::accept(const transport::Outgoing& item, bool from_qp, Instant now)
     if ((local || shared) && channels_.loopback.room() == 0) {
         return false;
     }
-    if (!local && (end_ == burst_.size() || !pace(item.packet, now))) {
+    const bool paused = !local && gate_.holds(item.packet);
+    if (paused) [[unlikely]] {
+        held_by_pacer_ = false;
+    }
+    if (paused ? !gate_.has_room() : !local && !link_free(now)) {
         return false;
     }
-    if (!item.sealed) {
-        wire::seal(item.packet.bytes());
-    }
-    if (local) {
-        loop_back(item.packet, now);
-        credits_ += item.holds_credit ? 1 : 0;
-        return true;
-    }
+
+    item.seal();
     if (shared) {
         loop_back_copy(item.packet, now);
     }
-    burst_[end_] = item.packet;
-    holds_credit_[end_++] = item.holds_credit;
+    if (!local && !paused) {
+        append(item.packet, item.holds_credit, now);
+        return true;
+    }
+    if (local) {
+        loop_back(item.packet, now);
+    } else {
+        gate_.set_aside(item.packet);
+    }
+    credits_ += item.holds_credit ? 1 : 0;
     return true;
 }
 
@@ -177,26 +229,29 @@ void TxStage::loop_back(const dataplane::Packet& packet, Instant now) {
     counters_.looped.add();
 }
 
-void TxStage::loop_back_copy(const dataplane::Packet& packet, Instant now) {
+[[gnu::noinline]] void TxStage::loop_back_copy(const dataplane::Packet& packet, Instant now) {
     dataplane::Packet copy;
-    if (!pool_.take({&copy, 1})) {
+    if (pool_.duplicate(packet, copy)) {
+        loop_back(copy, now);
+    } else {
         counters_.discards.add();
-        return;
     }
-    copy.size = packet.size;
-    std::memcpy(copy.data, packet.data, packet.size);
-    loop_back(copy, now);
 }
 
-// Returns whether the packet may start now, and if so books its time on the link.
-bool TxStage::pace(const dataplane::Packet& packet, Instant now) {
+// Whether another frame may join the burst now.
+bool TxStage::link_free(Instant now) {
     if (pacer_.free_at() > now) {
         held_by_pacer_ = true;
         deadline_ = pacer_.free_at();
         return false;
     }
-    pacer_.charge(packet.size + wire::kEthernetOverhead, held_by_pacer_ ? now - kCatchUp : now);
-    return true;
+    return end_ != burst_.size();
+}
+
+void TxStage::append(const dataplane::Packet& packet, bool holds_credit, Instant now) {
+    pacer_.charge(packet.wire_size(), held_by_pacer_ ? now - kCatchUp : now);
+    burst_[end_] = packet;
+    holds_credit_[end_++] = holds_credit;
 }
 
 bool TxStage::send_burst(Instant now) {
@@ -205,7 +260,7 @@ bool TxStage::send_burst(Instant now) {
     const size_t sent = port_.send(waiting, now);
     uint64_t bytes = 0;
     for (const dataplane::Packet& packet : waiting.first(sent)) {
-        bytes += packet.size;
+        bytes += packet.frame_size();
     }
     counters_.packets.add(sent);
     counters_.bytes.add(bytes);
@@ -219,7 +274,7 @@ bool TxStage::send_burst(Instant now) {
     return first_ != before;
 }
 
-void TxStage::on_refused(Instant now) {
+[[gnu::noinline]] void TxStage::on_refused(Instant now) {
     refused_since_ = std::min(refused_since_, now);
     if (port_.link_up() && now - refused_since_ < kStallLimit) {
         deadline_ = now + kFullPortRetry;

@@ -1,5 +1,6 @@
 // Seals frames with their ICRC, paces them onto the link, and returns their credits.
 // Frames leave in the order in which they were granted, so the arbiter's choices are the link's.
+// Only a pause changes that order, by holding its priority back.
 // While there are faults, every frame first passes through the injector, a looped one too.
 #pragma once
 
@@ -13,6 +14,7 @@
 #include "nic/channels.h"
 #include "nic/config.h"
 #include "nic/link_state.h"
+#include "nic/pause_gate.h"
 
 namespace ronic::nic {
 
@@ -22,16 +24,17 @@ struct TxCounters : CounterGroup {
     Counter discards{*this, "port_xmit_discards"};
     Counter looped{*this, "loopback_packets"};
     Counter link_down{*this, "drop_tx_link_down"};
+    Counter pauses{*this, "tx_pause_ctrl_phy"};
 };
 
 class TxStage final : public dataplane::Stage {
 public:
     TxStage(const Config& config, dataplane::Port& port, dataplane::PacketPool& pool,
-            Channels& channels, const LinkState& link);
+            Channels& channels, const LinkState& link, PauseGate& gate);
     ~TxStage() override;
 
     bool poll(Instant now) override;
-    Instant next_deadline() const override { return deadline_; }
+    Instant next_deadline() const override { return std::min(deadline_, gate_.next_deadline()); }
 
     void add_counters_to(CounterValues& values) const;
 
@@ -40,7 +43,10 @@ public:
     capture::Tap& tap() { return tap_; }
 
 private:
+    bool hear_pauses(Instant now);
+    bool has_more() const;
     bool fill_burst(Instant now);
+    bool fill_from_flow_control(Instant now);
     bool fill_from_channels(Instant now);
     bool fill_from_injector(Instant now);
     bool feed_injector(Instant now);
@@ -48,7 +54,8 @@ private:
     bool accept(const transport::Outgoing& item, bool from_qp, Instant now);
     void loop_back(const dataplane::Packet& packet, Instant now);
     void loop_back_copy(const dataplane::Packet& packet, Instant now);
-    bool pace(const dataplane::Packet& packet, Instant now);
+    bool link_free(Instant now);
+    void append(const dataplane::Packet& packet, bool holds_credit, Instant now);
     bool send_burst(Instant now);
     void on_refused(Instant now);
     void retire(size_t count);
@@ -58,6 +65,8 @@ private:
     dataplane::PacketPool& pool_;
     Channels& channels_;
     const LinkState& link_;
+    PauseGate& gate_;
+    wire::Pause pause_to_send_;
     Pacer pacer_;
     bool held_by_pacer_ = false;
 

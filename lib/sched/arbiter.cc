@@ -1,6 +1,7 @@
 #include "sched/arbiter.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace ronic::sched {
@@ -27,6 +28,7 @@ void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
     if (flow.state == Flow::State::kReady) {
         policy_->remove(flow);
     }
+    List<Flow>::remove(flow);
     flow.cancel();
     flow.qp = qp;
     flow.state = Flow::State::kIdle;
@@ -66,6 +68,8 @@ void Arbiter::on_wake(Flow& flow, const Wake& wake, Instant now) {
             flow.cancel();
             flow.state = Flow::State::kIdle;
         }
+    } else if (wake.not_before != kNever && flow.state == Flow::State::kIdle) {
+        flow.not_before = wake.not_before;
     }
     // A wake tells of all that the transport knows, part of which may be counted here already.
     Backlog more = wake.backlog;
@@ -111,11 +115,32 @@ void Arbiter::offer(Flow& flow, Instant now) {
     }
 }
 
+void Arbiter::change_paused(PrioritySet paused, Instant now) {
+    const unsigned resumed = std::exchange(paused_, paused) & ~paused;
+    for (unsigned rest = resumed; rest != 0; rest &= rest - 1) {
+        List<Flow>& flows = paused_flows_[std::countr_zero(rest)];
+        while (!flows.empty()) {
+            offer(flows.pop_front(), now);
+        }
+    }
+}
+
+// A paused flow is set aside when its turn comes, so no policy needs to know of pauses.
+Flow* Arbiter::pick(Instant now) {
+    Flow* flow = policy_->pick(now);
+    while (flow != nullptr && (paused_ & priority_bit(flow->priority)) != 0) {
+        flow->state = Flow::State::kPaused;
+        paused_flows_[flow->priority].push_back(*flow);
+        flow = policy_->pick(now);
+    }
+    return flow;
+}
+
 std::optional<Grant> Arbiter::next_grant(Instant now) {
     while (Timer* due = paced_.pop_due(now)) {
         offer(static_cast<Flow&>(*due), now);
     }
-    Flow* flow = credits_ <= 0 ? nullptr : policy_->pick(now);
+    Flow* flow = credits_ <= 0 ? nullptr : pick(now);
     if (flow == nullptr) {
         return std::nullopt;
     }

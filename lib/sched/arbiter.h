@@ -30,6 +30,13 @@ public:
     void on_report(Flow& flow, const Report& report, Instant now);
     void on_sent(uint32_t packets) { credits_ += packets; }
 
+    // Flows of these priorities get no turn.
+    void set_paused(PrioritySet paused, Instant now) {
+        if (paused != paused_) [[unlikely]] {
+            change_paused(paused, now);
+        }
+    }
+
     // A flow has one grant outstanding at most.
     std::optional<Grant> next_grant(Instant now);
 
@@ -40,11 +47,16 @@ private:
     void add_work(Flow& flow, const Backlog& work, Instant now);
     void offer(Flow& flow, Instant now);
 
+    void change_paused(PrioritySet paused, Instant now);
+    Flow* pick(Instant now);
+
     std::unique_ptr<Policy> policy_;
+    PrioritySet paused_ = 0;
     TimerWheel paced_;
     uint32_t credit_limit_;
     int64_t credits_;
     uint32_t quantum_bytes_;
+    std::array<List<Flow>, kPriorities> paused_flows_;
 };
 
 }  // namespace ronic::sched

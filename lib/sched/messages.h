@@ -60,7 +60,7 @@ struct Report {
 struct Wake {
     QpRef qp;
     Backlog backlog;
-    Instant not_before = kNever;  // It counts if it is earlier than the last report's.
+    Instant not_before = kNever;  // It counts for an idle flow, or if it shortens a wait.
 };
 
 }  // namespace ronic::sched

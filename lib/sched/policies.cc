@@ -13,6 +13,7 @@ struct Row {
 constexpr std::array kPolicies = {
     Row{"strict", make_strict},
     Row{"weighted", make_weighted},
+    Row{"round_robin", make_round_robin},
 };
 
 }  // namespace

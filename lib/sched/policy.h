@@ -9,9 +9,10 @@
 
 namespace ronic::sched {
 
-// A QP as the scheduler sees it. Its list node is the policy's; the rest is the arbiter's to write.
+// A QP as the scheduler sees it. Its list node is the policy's while it is ready; the rest is the
+// arbiter's to write.
 struct Flow : ListNode<Flow>, Timer {
-    enum class State : uint8_t { kIdle, kPaced, kReady, kGranted };
+    enum class State : uint8_t { kIdle, kPaced, kPaused, kReady, kGranted };
 
     QpRef qp;
     State state = State::kIdle;
@@ -39,6 +40,7 @@ public:
 // An unknown name throws.
 std::unique_ptr<Policy> make_policy(const Config& config);
 
+std::unique_ptr<Policy> make_round_robin(const Config& config);
 std::unique_ptr<Policy> make_strict(const Config& config);
 std::unique_ptr<Policy> make_weighted(const Config& config);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 #include "transport/sge_list.h"
 #include "transport/verbs.h"
 
@@ -27,7 +28,11 @@ void Completer::on_response(const wire::Frame& frame) {
     }
     if (state_.unacked_psn != unacked_before && !qp_.failed()) {
         restart_timeout();
-        if (std::exchange(state_.blocked, false)) {
+        if (qp_.connection.controller) {
+            Congestion(core_, qp_).on_progress(frame);
+        }
+        if (state_.blocked && !qp_.connection.window_full()) {
+            state_.blocked = false;
             core_.need_wakes.push_back(qp_);
         }
     }
@@ -55,7 +60,7 @@ void Completer::on_acknowledge(wire::Aeth aeth, wire::Psn psn) {
     }
 }
 
-void Completer::on_nak(wire::NakCode code) {
+[[gnu::noinline]] void Completer::on_nak(wire::NakCode code) {
     switch (code) {
         case wire::NakCode::kSequence:
             on_gap(core_.counters.packet_seq_err);
@@ -82,7 +87,7 @@ std::string Completer::refused_access() const {
                        work.wqe().remote_address, work.wqe().rkey);
 }
 
-void Completer::on_rnr_nak(uint8_t timer) {
+[[gnu::noinline]] void Completer::on_rnr_nak(uint8_t timer) {
     if (state_.in_rnr_wait()) {
         return;
     }
@@ -99,10 +104,10 @@ void Completer::on_rnr_nak(uint8_t timer) {
     state_.recovering = false;
     rewind();
     state_.rnr_wait_until = core_.now + wire::rnr_delay(timer);
-    arm_timer(state_.rnr_wait_until);
+    arm_timer(core_, qp_, state_.rnr_wait_until);
 }
 
-void Completer::on_fetched(const wire::Frame& frame, wire::Psn psn) {
+[[gnu::noinline]] void Completer::on_fetched(const wire::Frame& frame, wire::Psn psn) {
     if (!acknowledge_before(psn)) {
         return;
     }
@@ -146,7 +151,7 @@ void Completer::place(wire::ConstBytes data, uint32_t offset, bool last) {
     }
 }
 
-void Completer::on_lost_write() {
+[[gnu::noinline]] void Completer::on_lost_write() {
     fail(IBV_WC_LOC_PROT_ERR, kUnreachable);
 }
 
@@ -167,15 +172,13 @@ bool Completer::acknowledge_before(wire::Psn end) {
 // Moves unacked_psn on, within the oldest WQE.
 void Completer::advance(wire::Psn to) {
     const Record& record = oldest();
+    const auto bytes_before = [&](wire::Psn psn) {
+        return std::min<uint64_t>(record.length, (psn - record.first_psn) * qp_.mtu());
+    };
+    const uint64_t bytes = bytes_before(to) - bytes_before(state_.unacked_psn);
+    qp_.counters.delivered_bytes += bytes;
     if (!verb_of(record.opcode).awaits_response) {
-        const auto bytes_before = [&](wire::Psn psn) {
-            return std::min<uint64_t>(record.length, (psn - record.first_psn) * qp_.mtu());
-        };
-        const uint64_t bytes = bytes_before(to) - bytes_before(state_.unacked_psn);
         state_.bytes_in_flight -= std::min(bytes, state_.bytes_in_flight);
-        if (qp_.connection.controller) {
-            qp_.connection.controller->on_acknowledged(bytes, core_.now);
-        }
     }
     state_.unacked_psn = to;
     // After going back, the answers to the first attempt may overtake the cursor.
@@ -207,7 +210,7 @@ void Completer::retire_finished() {
     note_if_drained(qp_);
 }
 
-void Completer::fail(ibv_wc_status status, std::string_view cause) {
+[[gnu::noinline]] void Completer::fail(ibv_wc_status status, std::string_view cause) {
     log_send_failure(core_, qp_, oldest(), status, cause);
     complete_send(core_, qp_, status);
     enter_error(core_, qp_);
@@ -231,7 +234,7 @@ void Completer::on_gap(Counter& counter) {
     }
 }
 
-void Completer::retry() {
+[[gnu::noinline]] void Completer::retry() {
     if (state_.retries++ >= qp_.attributes.retry_count) {
         tally(qp_, core_.counters.req_transport_retries_exceeded);
         fail(IBV_WC_RETRY_EXC_ERR,
@@ -241,7 +244,7 @@ void Completer::retry() {
         return;
     }
     if (qp_.connection.controller) {
-        qp_.connection.controller->on_loss(core_.now);
+        Congestion(core_, qp_).on_loss();
     }
     rewind();
     state_.blocked = false;
@@ -264,15 +267,7 @@ void Completer::restart_timeout() {
         return;
     }
     state_.timeout_at = core_.now + wire::encoded_timeout(exponent);
-    arm_timer(state_.timeout_at);
-}
-
-// A timer that is set too early is left alone, and on_timer() sets it again. So a busy QP touches
-// the wheel once a timeout, not once an ACK.
-void Completer::arm_timer(Instant deadline) {
-    if (!qp_.armed() || deadline < qp_.deadline()) {
-        core_.timers.arm(qp_, deadline);
-    }
+    arm_timer(core_, qp_, state_.timeout_at);
 }
 
 void Completer::on_timer() {
@@ -285,10 +280,7 @@ void Completer::on_timer() {
         state_.recovering = false;
         retry();
     }
-    const Instant next = std::min(state_.rnr_wait_until, state_.timeout_at);
-    if (next != kNever && !qp_.failed()) {
-        arm_timer(next);
-    }
+    arm_timer(core_, qp_, std::min(state_.rnr_wait_until, state_.timeout_at));
 }
 
 }  // namespace ronic::transport

@@ -43,7 +43,6 @@ private:
     void retry();
     void rewind();
     void restart_timeout();
-    void arm_timer(Instant deadline);
 
     Core& core_;
     QueuePair& qp_;

@@ -33,7 +33,7 @@ void count_failure(QueuePair& qp, uint8_t status, Counter& errors, Counter& flus
 
 }  // namespace
 
-void complete_send(Core& core, QueuePair& qp, ibv_wc_status status) {
+[[gnu::noinline]] void complete_send(Core& core, QueuePair& qp, ibv_wc_status status) {
     const SendQueue::Record& record = qp.send_queue.record(qp.send_queue.oldest());
     // The slot is free before the CQE shows, since a program may post as soon as it sees one.
     qp.send_queue.retire();
@@ -66,7 +66,7 @@ void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, 
     }
 }
 
-void enter_error(Core& core, QueuePair& qp) {
+[[gnu::noinline]] void enter_error(Core& core, QueuePair& qp) {
     const bool was_failed = qp.failed();
     qp.attributes.state = IBV_QPS_ERR;
     qp.attributes.draining = 0;
@@ -90,7 +90,7 @@ void note_if_drained(QueuePair& qp) {
     }
 }
 
-void flush_queues(Core& core, QueuePair& qp) {
+[[gnu::noinline]] void flush_queues(Core& core, QueuePair& qp) {
     SendQueue& sends = qp.send_queue;
     while (sends.oldest() != sends.producer()) {
         if (!sends.in_progress()) {
@@ -131,7 +131,7 @@ void log_send_failure(Core& core, QueuePair& qp, const SendQueue::Record& record
                             record.length, record.wr_id, hostif::status_name(status), cause));
 }
 
-void fail_with_event(Core& core, QueuePair& qp, std::string_view cause) {
+[[gnu::noinline]] void fail_with_event(Core& core, QueuePair& qp, std::string_view cause) {
     if (!qp.failed()) {
         log_failure(core, qp, cause);
         qp.events.raise(IBV_EVENT_QP_FATAL);

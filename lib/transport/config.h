@@ -1,7 +1,11 @@
 // The transport's settings.
 #pragma once
 
-#include "cc/controllers.h"
+#include <functional>
+
+#include "cc/config.h"
+#include "transport/framing.h"
+#include "wire/address.h"
 
 namespace ronic::transport {
 
@@ -12,6 +16,9 @@ struct Config {
     // going back N wastes. From 1 to kMaxWindowPackets.
     uint32_t window_packets = 512;
     cc::Config congestion;
+    Framing framing;
+    // If there is one, it gives each connection its base round trip.
+    std::function<Nanos(const wire::IpAddress& peer)> round_trip_to;
 };
 
 }  // namespace ronic::transport

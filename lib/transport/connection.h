@@ -74,7 +74,7 @@ struct ResponseState {
     uint32_t xrc_srq = 0;
 
     std::optional<OwedAck> owed_ack;
-    Instant next_cnp_at{};
+    cc::CnpLimit cnps;  // For a connection that has no controller.
 
     // A ring of max_dest_rd_atomic entries. Those from next_reply on may be pending.
     std::vector<Reply> replies;
@@ -89,10 +89,16 @@ struct Connection {
     wire::Route route;
     wire::IpAddress peer;
     std::unique_ptr<cc::Controller> controller;  // May be null.
+    uint8_t note_tag = 0;
+    uint8_t priority = 0;
     Pacer rate_limit{BitRate{}};
     bool replies_first = false;  // Replies and requests take turns to go first.
     RequestState request;
     ResponseState response;
+
+    bool window_full() const {
+        return controller && request.bytes_in_flight >= controller->allowance().window_bytes;
+    }
 
     // No packet starts before this.
     Instant not_before() const {

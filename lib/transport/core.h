@@ -18,6 +18,8 @@ struct Core {
     Log log;
     Outbox outbox;
     Instant now{};
+    BitRate link_rate;
+    PrioritySet paused = 0;
 
     memory::KeyTable keys;
     Directory directory;
@@ -26,9 +28,18 @@ struct Core {
     Counters counters;
 
     List<QueuePair, OwesAck> owe_acks;
+    List<QueuePair, HoldsAck> held_acks;  // Until their priority is no longer paused.
     List<QueuePair, NeedsWake> need_wakes;
     List<QueuePair, LostCompletion> lost_completions;
 };
+
+// A timer that is set too early is left alone, and is set again when it fires. So a busy QP touches
+// the wheel once a timeout, not once an ACK.
+inline void arm_timer(Core& core, QueuePair& qp, Instant deadline) {
+    if (deadline < (qp.armed() ? qp.deadline() : kNever) && !qp.failed()) {
+        core.timers.arm(qp, deadline);
+    }
+}
 
 // For the NIC and for the QP. `counter` is one of Core::counters.
 inline void tally(QueuePair& qp, Counter& counter, uint64_t amount = 1) {

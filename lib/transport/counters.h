@@ -35,6 +35,7 @@ struct Counters : CounterGroup {
 
     // As congestion's notification point, and as its reaction point.
     Counter np_ecn_marked_roce_packets{*this, "np_ecn_marked_roce_packets"};
+    Counter np_ue_marked_roce_packets{*this, "np_ue_marked_roce_packets"};
     Counter np_cnp_sent{*this, "np_cnp_sent"};
     Counter rp_cnp_handled{*this, "rp_cnp_handled"};
     Counter rp_cnp_ignored{*this, "rp_cnp_ignored"};
@@ -56,6 +57,8 @@ struct QpCounters {
     uint64_t tx_bytes = 0;
     uint64_t rx_packets = 0;
     uint64_t rx_bytes = 0;
+    uint64_t rx_data_packets = 0;  // Those with a payload.
+    uint64_t delivered_bytes = 0;  // Of its own requests: payload acknowledged, or read.
     std::array<uint64_t, (sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter)> by_index{};
 };
 

@@ -2,22 +2,28 @@
 
 #include "transport/completer.h"
 #include "transport/completions.h"
+#include "transport/congestion.h"
 #include "transport/qp_states.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
 #include "transport/unreliable_responder.h"
 
 namespace ronic::transport {
-namespace {
-
-// How soon ACKs that found no room or no buffer are tried again.
-constexpr Nanos kAckRetry = std::chrono::microseconds(10);
-
-}  // namespace
 
 Engine::Engine(const Config& config, Log log, dataplane::PacketPool& pool,
                dataplane::Channel<Outgoing>& to_tx, uint32_t credits)
-    : core_{config, std::move(log), Outbox(pool, to_tx, credits)} {}
+    : core_{config, std::move(log), Outbox(pool, to_tx, credits, config.framing)} {
+    if (!config.framing.payload) {
+        core_.dma.discard_writes();
+    }
+}
+
+void Engine::change_paused(PrioritySet paused) {
+    core_.paused = paused;
+    while (!core_.held_acks.empty()) {
+        core_.owe_acks.push_back(core_.held_acks.pop_front());
+    }
+}
 
 void Engine::reconfigure(const Config& config) {
     core_.config = config;
@@ -25,7 +31,7 @@ void Engine::reconfigure(const Config& config) {
         if (qp == nullptr || !qp->can_receive() || qp->type == IBV_QPT_UD) {
             return;
         }
-        qp->connection.controller = cc::make_controller(config.congestion);
+        Congestion(core_, *qp).start();
         // Its window may have opened, or its pause ended.
         qp->connection.request.blocked = false;
         core_.need_wakes.push_back(*qp);
@@ -43,11 +49,15 @@ QueuePair* Engine::find(uint32_t number) const {
                                                                                    : nullptr;
 }
 
-void Engine::receive(const wire::Frame& frame) {
+[[gnu::flatten]] void Engine::receive(const wire::Frame& frame) {
     if (QueuePair* qp = find(frame.destination_qp())) {
         deliver(*qp, frame);
-        return;
+    } else {
+        deliver_to_group(frame);
     }
+}
+
+[[gnu::noinline]] void Engine::deliver_to_group(const wire::Frame& frame) {
     if (frame.destination_qp() != wire::kMulticastQp) {
         core_.counters.drop_unknown_qp.add();
         return;
@@ -75,13 +85,16 @@ void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
         tally(qp, *refusal);
         return;
     }
-    if (frame.congestion_experienced() && !frame.payload().empty()) [[unlikely]] {
-        Replier(core_, qp).notify_of_congestion();
+    if (!frame.payload().empty()) {
+        ++qp.counters.rx_data_packets;
+        if (qp.connection.controller || (frame.traffic_class() & wire::kEct0) != 0) {
+            Congestion(core_, qp).on_data(frame);
+        }
     }
     if (response) {
         Completer(core_, qp).on_response(frame);
     } else if (frame.info().has(wire::kCongestionNotice)) {
-        on_cnp(qp);
+        Congestion(core_, qp).on_cnp(frame);
     } else {
         on_request(qp, frame);
     }
@@ -131,16 +144,7 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
     return nullptr;
 }
 
-void Engine::on_cnp(QueuePair& qp) {
-    if (qp.connection.controller) {
-        tally(qp, core_.counters.rp_cnp_handled);
-        qp.connection.controller->on_cnp(core_.now);
-    } else {
-        tally(qp, core_.counters.rp_cnp_ignored);
-    }
-}
-
-sched::Report Engine::serve(const sched::Grant& grant) {
+[[gnu::flatten]] sched::Report Engine::serve(const sched::Grant& grant) {
     QueuePair* qp = find(grant.qp.number);
     if (qp == nullptr || qp->ref != grant.qp) {
         return {grant.qp, grant.packets};
@@ -162,10 +166,14 @@ sched::Report Engine::serve(const sched::Grant& grant) {
     if (!connection.replies_first && !qp->failed()) {
         Replier(core_, *qp).send(turn);
     }
+    if (connection.controller) {
+        arm_timer(core_, *qp, connection.controller->deadline());
+    }
+
     const sched::Report report = turn.report(grant.qp, backlog_of(*qp));
     const uint32_t packets = grant.packets - report.unused_credits;
     qp->counters.tx_packets += packets;
-    qp->counters.tx_bytes += report.wire_bytes - (packets * wire::kEthernetOverhead);
+    qp->counters.tx_bytes += report.wire_bytes - (packets * kEthernetOverhead);
     return report;
 }
 
@@ -183,19 +191,23 @@ sched::Wake Engine::take_wake() {
     return {qp.ref, backlog_of(qp), qp.connection.not_before()};
 }
 
-bool Engine::run_timers() {
+bool Engine::run_due_timers() {
     size_t count = 0;
     for (; count < dataplane::kBurst; ++count) {
         Timer* due = core_.timers.pop_due(core_.now);
         if (due == nullptr) {
             break;
         }
-        Completer(core_, static_cast<QueuePair&>(*due)).on_timer();
+        auto& qp = static_cast<QueuePair&>(*due);
+        Completer(core_, qp).on_timer();
+        if (qp.connection.controller) {
+            Congestion(core_, qp).on_timer();
+        }
     }
     return count != 0;
 }
 
-bool Engine::send_acks() {
+[[gnu::flatten]] bool Engine::send_owed_acks() {
     bool progressed = false;
     while (!core_.owe_acks.empty()) {
         QueuePair& qp = core_.owe_acks.front();
@@ -208,18 +220,11 @@ bool Engine::send_acks() {
     return progressed;
 }
 
-bool Engine::fail_overrun_qps() {
-    const bool any = !core_.lost_completions.empty();
+void Engine::fail_all_overrun() {
     while (!core_.lost_completions.empty()) {
         fail_with_event(core_, core_.lost_completions.pop_front(),
                         "its completion queue has overrun");
     }
-    return any;
-}
-
-Instant Engine::next_deadline() const {
-    const Instant acks = core_.owe_acks.empty() ? kNever : core_.now + kAckRetry;
-    return std::min(core_.timers.next_deadline(), acks);
 }
 
 void Engine::add_counters_to(CounterValues& values) const {

@@ -23,6 +23,13 @@ public:
     // Every connection gets a new controller.
     void reconfigure(const Config& config);
 
+    // ACKs wait, and merge, while their priority is paused.
+    void set_paused(PrioritySet paused) {
+        if (paused != core_.paused) [[unlikely]] {
+            change_paused(paused);
+        }
+    }
+
     // A frame's bytes must stay valid until finish_receiving().
     void receive(const wire::Frame& frame);
     void finish_receiving();
@@ -30,21 +37,38 @@ public:
     sched::Report serve(const sched::Grant& grant);
 
     // These return whether there was anything to do.
-    bool run_timers();
-    bool send_acks();
-    bool fail_overrun_qps();
+    bool run_timers() { return core_.timers.next_deadline() <= core_.now && run_due_timers(); }
+    bool send_acks() { return owes_acks() && send_owed_acks(); }
+    bool fail_overrun_qps() {
+        const bool any = !core_.lost_completions.empty();
+        if (any) [[unlikely]] {
+            fail_all_overrun();
+        }
+        return any;
+    }
 
+    bool owes_acks() const { return !core_.owe_acks.empty(); }
     bool has_wake() const { return !core_.need_wakes.empty(); }
     sched::Wake take_wake();
 
-    Instant next_deadline() const;
+    Instant next_deadline() const {
+        const Instant timers = core_.timers.next_deadline();
+        return owes_acks() ? std::min(timers, core_.now + kAckRetry) : timers;
+    }
     void add_counters_to(CounterValues& values) const;
 
 private:
+    // How soon ACKs that found no room or no buffer are tried again.
+    static constexpr Nanos kAckRetry = std::chrono::microseconds(10);
+
+    void change_paused(PrioritySet paused);
+    bool run_due_timers();
+    bool send_owed_acks();
+    void fail_all_overrun();
+    void deliver_to_group(const wire::Frame& frame);
     void deliver(QueuePair& qp, const wire::Frame& frame);
     Counter* reason_to_drop(const QueuePair& qp, const wire::Frame& frame);
     void on_request(QueuePair& qp, const wire::Frame& frame);
-    void on_cnp(QueuePair& qp);
     sched::Backlog backlog_of(QueuePair& qp);
 
     Core core_;

@@ -1,8 +1,9 @@
 transport_needs = [cc_dep, dataplane_dep, hostif_dep, memory_dep, sched_dep, wire_dep]
 transport_dep = declare_dependency(
   link_with: static_library('transport',
-    'completer.cc', 'completion_queue.cc', 'completions.cc', 'directory.cc', 'engine.cc',
-    'message_receiver.cc', 'qp_rules.cc', 'qp_states.cc', 'qp_status.cc', 'receive_queue.cc', 'replier.cc', 'requester.cc', 'responder.cc', 'sge_list.cc',
+    'completer.cc', 'completion_queue.cc', 'completions.cc', 'congestion.cc', 'directory.cc',
+    'engine.cc', 'message_receiver.cc', 'qp_rules.cc', 'qp_states.cc', 'qp_status.cc',
+    'receive_queue.cc', 'replier.cc', 'requester.cc', 'responder.cc', 'sge_list.cc',
     'unreliable_responder.cc',
     dependencies: transport_needs),
   dependencies: transport_needs)

@@ -20,7 +20,8 @@ constexpr uint8_t kCameOverIpv6 = 1;
 constexpr uint8_t kCameOverIpv4 = 2;
 
 template <typename... Values>
-[[gnu::cold]] Fault invalid(fmt::format_string<Values...> format, Values&&... values) {
+[[gnu::cold, gnu::noinline]] Fault invalid(fmt::format_string<Values...> format,
+                                           Values&&... values) {
     return {NakCode::kInvalidRequest, fmt::format(format, std::forward<Values>(values)...)};
 }
 
@@ -45,7 +46,7 @@ Outcome MessageReceiver::check_packet(const wire::Frame& frame) {
 }
 
 // An XRC target has no protection domain: it takes that of the SRQ which the request names.
-Outcome MessageReceiver::find_xrc_srq(const wire::Frame& frame) {
+[[gnu::noinline]] Outcome MessageReceiver::find_xrc_srq(const wire::Frame& frame) {
     const uint32_t number = frame.xrc_srq();
     const SharedReceiveQueue* srq = core_.directory.xrc_srq(number, qp_.xrc_domain);
     if (srq == nullptr) {
@@ -147,7 +148,7 @@ Outcome MessageReceiver::scatter(uint32_t offset, wire::ConstBytes data, bool la
     return std::nullopt;
 }
 
-Outcome MessageReceiver::place_send(const wire::Frame& frame) {
+[[gnu::noinline]] Outcome MessageReceiver::place_send(const wire::Frame& frame) {
     if (Outcome fault = take_receive()) {
         return fault;
     }
@@ -185,7 +186,8 @@ Outcome MessageReceiver::place_write(const wire::Frame& frame) {
     return std::nullopt;
 }
 
-Outcome MessageReceiver::finish(const wire::Frame& frame, hostif::Completion completion) {
+[[gnu::noinline]] Outcome MessageReceiver::finish(const wire::Frame& frame,
+                                                  hostif::Completion completion) {
     const wire::OpcodeInfo& info = frame.info();
     if (!core_.dma.flush()) {
         return lost_write();

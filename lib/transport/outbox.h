@@ -6,6 +6,7 @@
 #include "dataplane/channel.h"
 #include "dataplane/packet.h"
 #include "memory/dma.h"
+#include "transport/framing.h"
 #include "wire/frame_writer.h"
 #include "wire/icrc.h"
 
@@ -15,6 +16,13 @@ struct Outgoing {
     dataplane::Packet packet;
     bool holds_credit = false;  // An ACK holds none.
     bool sealed = false;        // Otherwise tx fills in the ICRC.
+    uint8_t trailer_size = 0;
+
+    void seal() const {
+        if (!sealed) {
+            wire::seal(packet.bytes().first(packet.size - trailer_size));
+        }
+    }
 };
 
 class Outbox {
@@ -23,8 +31,9 @@ public:
     // granted packet.
     static constexpr size_t kAckRoom = 2 * dataplane::kBurst;
 
-    Outbox(dataplane::PacketPool& pool, dataplane::Channel<Outgoing>& channel, uint32_t credits)
-        : pool_(pool), channel_(channel), credits_(credits) {}
+    Outbox(dataplane::PacketPool& pool, dataplane::Channel<Outgoing>& channel, uint32_t credits,
+           const Framing& framing)
+        : pool_(pool), channel_(channel), credits_(credits), framing_(framing) {}
     Outbox(const Outbox&) = delete;
     Outbox& operator=(const Outbox&) = delete;
     ~Outbox() { pool_.release(std::span(buffers_).first(taken_).subspan(committed_)); }
@@ -43,16 +52,32 @@ public:
 
     bool has_room_for_ack() { return channel_.room() > credits_ && reserve(1) != 0; }
 
-    wire::FrameWriter build(const wire::Route& route, const wire::Bth& bth, size_t payload_size) {
+    const Framing& framing() const { return framing_; }
+
+    wire::FrameWriter build(const wire::Route& route, const wire::Bth& bth, uint32_t payload_size,
+                            const cc::Trailer& trailer) {
         dataplane::Packet packet = buffers_[built_];
-        if (payload_size >= kLongPayload) {
+        const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
+        if (!framing_.payload) {
+            packet.omitted = round_up(payload_size, 4U);
+        } else if (payload_size >= kLongPayload) {
             // Copies are fastest to and from the start of a cache line.
-            const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
             packet.data += -(reinterpret_cast<uintptr_t>(packet.data) + headers) % kCacheLine;
         }
-        const wire::FrameWriter writer(packet.data, route, bth, payload_size);
+        wire::FrameWriter writer(packet.data, route, bth, payload_size, framing_.payload);
         packet.size = static_cast<uint32_t>(writer.frame().size());
-        frames_[built_++] = {packet};
+        writer.set_reserved_bits(trailer.signal);
+        if (!trailer.note.empty()) {
+            wire::store8(packet.data + packet.size, trailer.tag);
+            std::memcpy(packet.data + packet.size + 1, trailer.note.data(), trailer.note.size());
+            packet.size += trailer.size();
+        }
+        if (framing_.header_bytes != 0) {
+            packet.wire_excess =
+                framing_.wire_size(headers, payload_size, trailer) - packet.wire_size();
+        }
+        frames_[built_++] = {packet, false, !framing_.payload,
+                             static_cast<uint8_t>(trailer.size())};
         return writer;
     }
 
@@ -84,11 +109,13 @@ public:
 
 private:
     static constexpr size_t kLongPayload = 256;
-    static_assert(4096 + wire::kMaxFrameOverhead + kCacheLine <= dataplane::kPacketCapacity);
+    static_assert(4096 + wire::kMaxFrameOverhead + 1 + cc::kMaxNoteBytes + kCacheLine <=
+                  dataplane::kPacketCapacity);
 
     dataplane::PacketPool& pool_;
     dataplane::Channel<Outgoing>& channel_;
     uint32_t credits_;
+    Framing framing_;
     std::array<dataplane::Packet, dataplane::kBurst> buffers_;
     std::array<Outgoing, dataplane::kBurst> frames_;
     size_t committed_ = 0;

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 #include "transport/qp_rules.h"
 
 namespace ronic::transport {
@@ -40,7 +41,7 @@ void size_replies(QueuePair& qp) {
 void start_receiving(Core& core, QueuePair& qp) {
     qp.connection.response.expected_psn = qp.attributes.receive_psn & wire::kMask24;
     if (qp.type != IBV_QPT_UD) {
-        qp.connection.controller = cc::make_controller(core.config.congestion);
+        Congestion(core, qp).start();
     }
 }
 
@@ -95,6 +96,8 @@ void modify_qp(Core& core, QueuePair& qp, const hostif::ModifyQp& change, const 
     }
     if ((change.mask & IBV_QP_AV) != 0) {
         set_path(qp, link.path);
+        qp.connection.priority = link.priority;
+        Congestion(core, qp).declare_ecn();
     }
     if ((change.mask & IBV_QP_MAX_DEST_RD_ATOMIC) != 0) {
         size_replies(qp);
@@ -119,6 +122,7 @@ QpAttributes query_qp(const QueuePair& qp) {
 void park(QueuePair& qp) {
     qp.cancel();
     List<QueuePair, OwesAck>::remove(qp);
+    List<QueuePair, HoldsAck>::remove(qp);
     List<QueuePair, NeedsWake>::remove(qp);
     List<QueuePair, LostCompletion>::remove(qp);
 }

@@ -8,6 +8,7 @@ namespace ronic::transport {
 struct Link {
     uint32_t mtu = 0;  // The port's.
     wire::Path path;   // If the change has IBV_QP_AV.
+    uint8_t priority = 0;
 };
 
 // Throws, with nothing changed, for a change that is not allowed. Going to RESET starts the QP's

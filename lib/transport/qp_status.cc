@@ -33,6 +33,9 @@ std::string why_no_work(const QueuePair& qp) {
 }
 
 std::string why_paced(const Core& core, const Connection& connection) {
+    if ((core.paused & priority_bit(connection.priority)) != 0) {
+        return fmt::format("priority {} is paused by PFC", connection.priority);
+    }
     if (connection.rate_limit.free_at() > core.now) {
         return "paced by its rate limit";
     }

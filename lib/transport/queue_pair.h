@@ -16,6 +16,7 @@ namespace ronic::transport {
 
 // The lists in which a QP waits for the end of a burst.
 struct OwesAck;
+struct HoldsAck;
 struct NeedsWake;
 struct LostCompletion;
 
@@ -55,7 +56,11 @@ constexpr wire::Service service_for(ibv_qp_type type) {
     }
 }
 
-struct QueuePair : Timer, ListNode<OwesAck>, ListNode<NeedsWake>, ListNode<LostCompletion> {
+struct QueuePair : Timer,
+                   ListNode<OwesAck>,
+                   ListNode<HoldsAck>,
+                   ListNode<NeedsWake>,
+                   ListNode<LostCompletion> {
     QueuePair(sched::QpRef identity, const QpParts& parts)
         : ref(identity),
           type(parts.type),

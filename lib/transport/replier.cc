@@ -1,6 +1,7 @@
 #include "transport/replier.h"
 
 #include "transport/completions.h"
+#include "transport/congestion.h"
 #include "transport/sge_list.h"
 #include "transport/verbs.h"
 
@@ -32,7 +33,7 @@ ibv_event_type event_for(NakCode code) {
 
 // It leaves at once if it can. The packets dropped since must be sent again even if the missing one
 // was only late, and cancel_nak() would hide that until a timeout.
-void Replier::nak(uint8_t syndrome) {
+[[gnu::noinline]] void Replier::nak(uint8_t syndrome) {
     state_.nak_sent = true;
     state_.owed_ack = {syndrome, state_.expected_psn};
     if (!send_owed_ack()) {
@@ -147,7 +148,7 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     return srq != nullptr ? std::optional(srq->domain) : std::nullopt;
 }
 
-void Replier::send_read(Turn& turn, Reply& reply) {
+[[gnu::noinline]] void Replier::send_read(Turn& turn, Reply& reply) {
     const wire::Psn run_psn = reply.first_psn + reply.run_start;
     const wire::Psn start_psn = run_psn + reply.run_sent;
     uint32_t offset = reply.run_sent * qp_.mtu();
@@ -169,8 +170,9 @@ void Replier::send_read(Turn& turn, Reply& reply) {
         const uint32_t size = std::min(reply.source.length - offset, qp_.mtu());
         const wire::Psn psn = run_psn + reply.run_sent++;
         const Operation operation = read_response(offset == 0, !reply.pending());
-        turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, operation), size);
-        wire::FrameWriter frame = build(operation, psn, size);
+        const cc::Trailer trailer =
+            turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, operation), size);
+        wire::FrameWriter frame = build(operation, psn, size, trailer);
         if (frame.info().has(wire::kAeth)) {
             frame.set_aeth({wire::kAckSyndrome, reply.msn});
         }
@@ -183,7 +185,7 @@ void Replier::send_read(Turn& turn, Reply& reply) {
     }
 }
 
-void Replier::send_atomic(Turn& turn, Reply& reply) {
+[[gnu::noinline]] void Replier::send_atomic(Turn& turn, Reply& reply) {
     turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, Operation::kAtomicAcknowledge),
                 0);
     wire::FrameWriter frame = build(Operation::kAtomicAcknowledge, reply.first_psn, 0);
@@ -205,47 +207,62 @@ bool Replier::send_owed_ack() {
     if (!state_.owed_ack || state_.replying()) {
         return true;
     }
+    const uint8_t priority = ack_priority();
+    if ((core_.paused & priority_bit(priority)) != 0) {
+        core_.held_acks.push_back(qp_);
+        return true;
+    }
     if (!core_.outbox.has_room_for_ack()) {
         return false;
     }
     const OwedAck owed = *state_.owed_ack;
     state_.owed_ack.reset();
-    wire::FrameWriter frame = build(Operation::kAcknowledge, owed.psn, 0);
+    const cc::Trailer trailer =
+        qp_.connection.controller ? Congestion(core_, qp_).trailer_for_ack() : cc::Trailer{};
+    wire::FrameWriter frame = build(Operation::kAcknowledge, owed.psn, 0, trailer);
     frame.set_aeth({owed.syndrome, state_.msn});
-    send_without_credit(frame);
+    send_without_credit(frame, priority);
     if (state_.closing) {
         enter_error(core_, qp_);
     }
     return true;
 }
 
-// One that finds no room is left out, since the next marked packet earns another.
-void Replier::notify_of_congestion() {
-    tally(qp_, core_.counters.np_ecn_marked_roce_packets);
-    if (qp_.type == IBV_QPT_UD || core_.now < state_.next_cnp_at ||
-        !core_.outbox.has_room_for_ack()) {
+// An ACK that overtook a READ's response would look like its loss.
+uint8_t Replier::ack_priority() const {
+    const uint8_t own = qp_.connection.priority;
+    return state_.reply_count == 0 ? core_.config.congestion.ack_priority.value_or(own) : own;
+}
+
+// One that cannot go now is left out, since a later marked packet earns another.
+[[gnu::noinline]] void Replier::send_cnp(const cc::Trailer& trailer) {
+    const uint8_t priority = core_.config.congestion.cnp_priority;
+    if ((core_.paused & priority_bit(priority)) != 0 || !core_.outbox.has_room_for_ack()) {
         return;
     }
-    state_.next_cnp_at = core_.now + core_.config.congestion.cnp_interval;
     const wire::Bth bth{.opcode = wire::kCnpOpcode,
                         .destination_qp = qp_.attributes.destination_qp};
-    wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, 0);
+    wire::FrameWriter frame = core_.outbox.build(qp_.connection.route, bth, 0, trailer);
     frame.set_congestion_notice();
-    send_without_credit(frame);
+    send_without_credit(frame, priority);
     tally(qp_, core_.counters.np_cnp_sent);
 }
 
-void Replier::send_without_credit(const wire::FrameWriter& frame) {
+void Replier::send_without_credit(const wire::FrameWriter& frame, uint8_t priority) {
+    if (priority != qp_.connection.priority) {
+        wire::set_priority(frame.frame().data(), priority);
+    }
     ++qp_.counters.tx_packets;
     qp_.counters.tx_bytes += frame.frame().size();
     core_.outbox.commit(false);
 }
 
-wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size) {
+wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size,
+                                 const cc::Trailer& trailer) {
     const wire::Bth bth{.opcode = wire::make_opcode(qp_.service, operation),
                         .destination_qp = qp_.attributes.destination_qp,
                         .psn = wire::on_wire(psn)};
-    return core_.outbox.build(qp_.connection.route, bth, payload_size);
+    return core_.outbox.build(qp_.connection.route, bth, payload_size, trailer);
 }
 
 }  // namespace ronic::transport

@@ -46,8 +46,7 @@ public:
     // False if there is no room for it; an ACK that is not due yet counts as dealt with.
     bool send_owed_ack();
 
-    // For a packet that came marked as having met congestion.
-    void notify_of_congestion();
+    void send_cnp(const cc::Trailer& trailer);
 
     uint64_t pending_packets() const;
 
@@ -58,8 +57,10 @@ private:
     void send_read(Turn& turn, Reply& reply);
     void send_atomic(Turn& turn, Reply& reply);
     void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);
-    void send_without_credit(const wire::FrameWriter& frame);
-    wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size);
+    uint8_t ack_priority() const;
+    void send_without_credit(const wire::FrameWriter& frame, uint8_t priority);
+    wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size,
+                            const cc::Trailer& trailer = {});
 
     Core& core_;
     QueuePair& qp_;

@@ -43,6 +43,8 @@ void Requester::send(Turn& turn) {
             ++state_.next_wqe;
         }
     }
+    // Another turn would only find that out.
+    state_.blocked |= state_.next_wqe != end() && window() != Obstacle::kNone;
     Completer(core_, qp_).after_sending();
 }
 
@@ -89,7 +91,8 @@ Requester::Record& Requester::prepare(hostif::SendWork& work) {
     return record;
 }
 
-Requester::Record& Requester::start(const hostif::SendWork& work, bool well_formed) {
+[[gnu::noinline]] Requester::Record& Requester::start(const hostif::SendWork& work,
+                                                      bool well_formed) {
     const hostif::SendWqe& wqe = work.wqe();
     Record& record = queue_.start();
     record = {.wr_id = wqe.wr_id,
@@ -128,7 +131,8 @@ void Requester::validate(Record& record, const hostif::SendWork& work) {
 }
 
 // The WQEs ahead of it still complete first; the completer fails the QP when its turn comes.
-void Requester::reject(Record& record, ibv_wc_status status, std::string_view cause) {
+[[gnu::noinline]] void Requester::reject(Record& record, ibv_wc_status status,
+                                         std::string_view cause) {
     record.status = static_cast<uint8_t>(status);
     log_send_failure(core_, qp_, record, status, cause);
 }
@@ -165,8 +169,7 @@ Obstacle Requester::window() const {
     if (!qp_.reliable()) {
         return Obstacle::kNone;
     }
-    const auto& controller = qp_.connection.controller;
-    if (controller && state_.bytes_in_flight >= controller->allowance().window_bytes) {
+    if (qp_.connection.window_full()) {
         return Obstacle::kCongestionWindow;
     }
     const bool full = state_.next_psn - state_.unacked_psn >= core_.config.window_packets;
@@ -178,7 +181,7 @@ uint32_t Requester::cursor_offset(const Record& record) const {
 }
 
 // It is done once, however often the cursor passes it.
-void Requester::do_locally(Record& record, const hostif::SendWqe& wqe) {
+[[gnu::noinline]] void Requester::do_locally(Record& record, const hostif::SendWqe& wqe) {
     if (!std::exchange(record.to_do_locally, false)) {
         return;
     }
@@ -210,10 +213,10 @@ const wire::Route* Requester::route_for(const hostif::SendWqe& wqe) const {
 
 // A frame with the headers that depend on the service. `bth` has no destination yet.
 wire::FrameWriter Requester::build(const wire::Route& route, wire::Bth bth, uint32_t payload_size,
-                                   const hostif::SendWqe& wqe) {
+                                   const cc::Trailer& trailer, const hostif::SendWqe& wqe) {
     const bool datagram = qp_.type == IBV_QPT_UD;
     bth.destination_qp = datagram ? wqe.remote_queue : qp_.attributes.destination_qp;
-    wire::FrameWriter frame = core_.outbox.build(route, bth, payload_size);
+    wire::FrameWriter frame = core_.outbox.build(route, bth, payload_size, trailer);
     if (datagram) {
         const uint32_t qkey = hostif::datagram_address(wqe).qkey;
         frame.set_deth({(qkey & kUseOwnQkey) != 0 ? qp_.attributes.qkey : qkey, qp_.ref.number});
@@ -255,7 +258,8 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
     const uint8_t opcode =
         wire::make_opcode(qp_.service, verb_of(record.opcode).operation(offset == 0, last));
     const wire::OpcodeInfo& info = wire::kOpcodes[opcode];
-    turn.charge(route, opcode, size);
+    const cc::Trailer trailer =
+        turn.charge(route, opcode, size, qp_.reliable() ? std::optional(psn) : std::nullopt);
     state_.bytes_in_flight += size;
 
     // A run's last packet asks for an ACK: the next turn may be longer in coming than the timeout.
@@ -264,7 +268,7 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
                                      info.has(wire::kSend | wire::kImmediate),
                         .ack_request = qp_.reliable() && !run_goes_on(turn, record),
                         .psn = wire::on_wire(psn)};
-    wire::FrameWriter frame = build(route, bth, size, wqe);
+    wire::FrameWriter frame = build(route, bth, size, trailer, wqe);
     if (info.has(wire::kReth)) {
         frame.set_reth({wqe.remote_address, wqe.rkey, record.length});
     }
@@ -272,7 +276,7 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
         frame.set_immediate(wqe.immediate);
     }
     if (work.is_inline()) {
-        std::memcpy(frame.payload().data(), work.inline_data() + offset, size);
+        std::memcpy(frame.payload().data(), work.inline_data() + offset, frame.payload().size());
         return {};
     }
     return SgeList(core_, qp_.domain, work.sges()).gather(offset, frame);
@@ -280,15 +284,16 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
 
 // A READ or an atomic: one packet, which stands for all the PSNs of its response. A READ that is
 // sent again asks only for what is still missing.
-void Requester::send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe) {
+[[gnu::noinline]] void Requester::send_fetch(Turn& turn, const Record& record,
+                                             const hostif::SendWqe& wqe) {
     const uint32_t offset = cursor_offset(record);
     const wire::Route& route = qp_.connection.route;
     const uint8_t opcode =
         wire::make_opcode(qp_.service, verb_of(record.opcode).operation(true, true));
-    turn.charge(route, opcode, 0);
+    turn.charge(route, opcode, 0, state_.next_psn);
     const wire::Bth bth{
         .opcode = opcode, .ack_request = true, .psn = wire::on_wire(state_.next_psn)};
-    wire::FrameWriter frame = build(route, bth, 0, wqe);
+    wire::FrameWriter frame = build(route, bth, 0, {}, wqe);
     if (record.opcode == IBV_WR_RDMA_READ) {
         frame.set_reth({wqe.remote_address + offset, wqe.rkey, record.length - offset});
     } else if (record.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {

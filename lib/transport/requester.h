@@ -51,7 +51,7 @@ private:
 
     const wire::Route* route_for(const hostif::SendWqe& wqe) const;
     wire::FrameWriter build(const wire::Route& route, wire::Bth bth, uint32_t payload_size,
-                            const hostif::SendWqe& wqe);
+                            const cc::Trailer& trailer, const hostif::SendWqe& wqe);
     uint32_t cursor_offset(const Record& record) const;
 
     Core& core_;

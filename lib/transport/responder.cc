@@ -61,7 +61,7 @@ Outcome Responder::check_fetch(const memory::Access& access, memory::Target& tar
     return receiver_.check_access(access, target);
 }
 
-Outcome Responder::accept_read(const wire::Frame& frame) {
+[[gnu::noinline]] Outcome Responder::accept_read(const wire::Frame& frame) {
     const wire::Reth source = frame.reth();
     memory::Target target;
     if (Outcome fault = check_fetch(
@@ -75,7 +75,7 @@ Outcome Responder::accept_read(const wire::Frame& frame) {
     return std::nullopt;
 }
 
-Outcome Responder::accept_atomic(const wire::Frame& frame) {
+[[gnu::noinline]] Outcome Responder::accept_atomic(const wire::Frame& frame) {
     const wire::AtomicEth request = frame.atomic_eth();
     if (request.address % kAtomicSize != 0) {
         return violation(
@@ -97,7 +97,7 @@ Outcome Responder::accept_atomic(const wire::Frame& frame) {
 }
 
 // Nothing is carried out twice, and the message in progress is left alone.
-void Responder::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
+[[gnu::noinline]] void Responder::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
     tally(qp_, core_.counters.duplicate_request);
     if (frame.info().has(wire::kRead)) {
         replier_.repeat_read(psn, frame.reth());
@@ -108,14 +108,14 @@ void Responder::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
     }
 }
 
-void Responder::on_lost_write() {
+[[gnu::noinline]] void Responder::on_lost_write() {
     if (!state_.closing) {
         refuse(receiver_.lost_write());
     }
 }
 
 // A receive that is under way reports the failure. Without one, an event does.
-void Responder::refuse(const Fault& fault) {
+[[gnu::noinline]] void Responder::refuse(const Fault& fault) {
     if (fault.not_ready) {
         replier_.nak(wire::rnr_syndrome(qp_.attributes.min_rnr_timer));
         return;

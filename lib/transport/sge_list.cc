@@ -4,7 +4,7 @@
 
 namespace ronic::transport {
 
-std::string Denied::describe(const memory::KeyTable& keys) const {
+[[gnu::noinline]] std::string Denied::describe(const memory::KeyTable& keys) const {
     std::string text = fmt::format("key {:#x} {} ({} bytes at {:#x})", access.key,
                                    memory::describe(reason), access.length, access.iova);
     if (reason == memory::Denial::kOutOfRange) {

@@ -22,17 +22,25 @@ public:
         return run_limit_ != 0 && wire_bytes_ < budget_ && connection_.not_before() <= core_.now;
     }
 
-    // Comes before the packet is built, so that open() tells whether it is the run's last.
-    void charge(const wire::Route& route, uint8_t opcode, uint32_t payload_size) {
+    // Comes before the packet is built, so that open() tells whether it is the run's last. Returns
+    // what the packet is to carry for the controller.
+    cc::Trailer charge(const wire::Route& route, uint8_t opcode, uint32_t payload_size,
+                       std::optional<wire::Psn> awaiting_ack = std::nullopt) {
+        cc::Controller* controller = connection_.controller.get();
+        cc::Trailer trailer{connection_.note_tag};
+        if (controller != nullptr && payload_size != 0) {
+            trailer.note = controller->note_for_data();
+            trailer.signal = controller->signal();
+        }
         const size_t headers = route.size() + wire::kOpcodes[opcode].headers_size;
-        const auto size = static_cast<uint32_t>(headers + round_up(payload_size, 4U) +
-                                                wire::kIcrcSize + wire::kEthernetOverhead);
+        const uint32_t size = core_.outbox.framing().wire_size(headers, payload_size, trailer);
         --run_limit_;
         wire_bytes_ += size;
         connection_.rate_limit.charge(size, core_.now - kRateLimitBurst);
-        if (connection_.controller) {
-            connection_.controller->on_sent(size, core_.now);
+        if (controller != nullptr) {
+            controller->on_sent({size, awaiting_ack}, core_.now);
         }
+        return trailer;
     }
 
     // Sends the run, unless its payload could not be read.

@@ -4,7 +4,7 @@
 
 namespace ronic::transport {
 
-void UnreliableResponder::on_request(const wire::Frame& frame) {
+[[gnu::noinline]] void UnreliableResponder::on_request(const wire::Frame& frame) {
     if (qp_.type == IBV_QPT_UD) {
         on_datagram(frame);
     } else {

@@ -39,7 +39,7 @@ Datagram find_in_ipv6(ConstBytes packet) {
 
 }  // namespace
 
-ParseResult Frame::parse(ConstBytes bytes, uint16_t udp_port) {
+[[gnu::flatten]] ParseResult Frame::parse(ConstBytes bytes, uint16_t udp_port, size_t omitted) {
     if (bytes.size() < kEthernetSize + kVlanTagSize) {
         return ParseResult::kNotRoce;
     }
@@ -57,12 +57,14 @@ ParseResult Frame::parse(ConstBytes bytes, uint16_t udp_port) {
     if (datagram.offset == 0 || load16(udp_header + udp::kDestinationPort) != udp_port) {
         return ParseResult::kNotRoce;
     }
-    if (!datagram.header_sound || datagram.size > packet.size() - datagram.offset ||
+    if (!datagram.header_sound || datagram.size > packet.size() + omitted - datagram.offset ||
         datagram.size != load16(udp_header + udp::kLength) ||
         datagram.size < udp::kSize + kBthSize + kIcrcSize) {
         return ParseResult::kMalformed;
     }
     bth_ = static_cast<uint8_t>(network_ + datagram.offset + udp::kSize);
+    trailer_ = static_cast<uint16_t>(network_ + datagram.offset + datagram.size - omitted);
+    trailer_size_ = static_cast<uint8_t>(std::min<size_t>(bytes.size() - trailer_, UINT8_MAX));
     return parse_transport(datagram.size - udp::kSize - kIcrcSize);
 }
 
@@ -86,11 +88,6 @@ ParseResult Frame::parse_transport(size_t size) {
 bool Frame::icrc_matches() const {
     const std::byte* end = start_ + payload_ + payload_size_ + pad();
     return compute_icrc({start_ + network_, end}) == le32toh(load_raw<uint32_t>(end));
-}
-
-uint8_t Frame::traffic_class() const {
-    const uint16_t first_word = load16(start_ + network_);
-    return static_cast<uint8_t>(is_v4() ? first_word : first_word >> 4);
 }
 
 }  // namespace ronic::wire

@@ -6,6 +6,7 @@
 #include "wire/layout.h"
 #include "wire/opcode.h"
 #include "wire/psn.h"
+#include "wire/traffic_class.h"
 
 namespace ronic::wire {
 
@@ -20,7 +21,8 @@ enum class ParseResult : uint8_t {
 class Frame {
 public:
     // Accepts one VLAN tag, any IP id, source port and UDP checksum, and Ethernet padding.
-    ParseResult parse(ConstBytes bytes, uint16_t udp_port = kRoceUdpPort);
+    // A simulation may have left the payload and its pad out: then only its size can be used.
+    ParseResult parse(ConstBytes bytes, uint16_t udp_port = kRoceUdpPort, size_t omitted = 0);
     bool icrc_matches() const;
 
     Mac destination_mac() const { return load_raw<Mac>(start_); }
@@ -35,17 +37,14 @@ public:
     IpAddress source() const { return address(ipv4::kSource, ipv6::kSource); }
     IpAddress destination() const { return address(ipv4::kDestination, ipv6::kDestination); }
     // DSCP and ECN.
-    uint8_t traffic_class() const;
-    bool congestion_experienced() const {
-        const uint8_t both_ecn_bits = is_v4() ? 0x03 : 0x30;
-        return (load8(start_ + network_ + 1) & both_ecn_bits) == both_ecn_bits;
-    }
+    uint8_t traffic_class() const { return wire::traffic_class(start_ + network_); }
     uint16_t source_port() const { return load16(bth() - udp::kSize); }
 
     uint8_t opcode() const { return load8(bth()); }
     const OpcodeInfo& info() const { return kOpcodes[opcode()]; }
     bool solicited() const { return (load8(bth() + 1) & 0x80) != 0; }
     uint16_t pkey() const { return load16(bth() + 2); }
+    uint8_t reserved_bits() const { return load8(bth() + 4) & kBthReservedBits; }
     uint32_t destination_qp() const { return load32(bth() + 4) & kMask24; }
     bool ack_request() const { return (load8(bth() + 8) & 0x80) != 0; }
     uint32_t psn() const { return load32(bth() + 8) & kMask24; }
@@ -64,6 +63,8 @@ public:
 
     // Without the pad bytes.
     ConstBytes payload() const { return {start_ + payload_, payload_size_}; }
+    // What follows the ICRC, or the first 255 bytes of it.
+    ConstBytes trailer() const { return {start_ + trailer_, trailer_size_}; }
 
 private:
     ParseResult parse_transport(size_t size);
@@ -81,7 +82,9 @@ private:
     uint8_t network_ = 0;
     uint8_t bth_ = 0;
     uint8_t payload_ = 0;
+    uint8_t trailer_size_ = 0;
     uint16_t payload_size_ = 0;
+    uint16_t trailer_ = 0;
 };
 
 inline Reth Frame::reth() const {

@@ -16,20 +16,22 @@ class FrameWriter {
 public:
     // Writes everything up to the BTH, and the pad bytes. The caller sets each header that the
     // opcode has, and the payload. `buffer` needs room for the payload and kMaxFrameOverhead.
-    FrameWriter(std::byte* buffer, const Route& route, const Bth& bth, size_t payload_size)
+    // Unless `stores_payload`, the headers tell of a payload but the ICRC's place follows them.
+    FrameWriter(std::byte* buffer, const Route& route, const Bth& bth, size_t payload_size,
+                bool stores_payload = true)
         : start_(buffer),
           bth_(buffer + route.size()),
           info_(kOpcodes[bth.opcode]),
-          payload_size_(payload_size) {
+          payload_size_(stores_payload ? payload_size : 0) {
         const auto pad = static_cast<uint32_t>(-payload_size % 4);
-        const size_t udp_payload = info_.headers_size + payload_size + pad + kIcrcSize;
-        size_ = route.size() + udp_payload;
-        route.write(buffer, udp_payload);
+        size_ = route.size() + info_.headers_size + round_up<size_t>(payload_size_, 4) + kIcrcSize;
+        route.write(buffer, info_.headers_size + payload_size + pad + kIcrcSize);
+
         const uint32_t flags = (bth.solicited ? 0x80U : 0U) | (pad << 4);
         store32(bth_, (uint32_t{bth.opcode} << 24) | (flags << 16) | kDefaultPkey);
         store32(bth_ + 4, bth.destination_qp & kMask24);
         store32(bth_ + 8, (bth.ack_request ? 0x80000000U : 0U) | (bth.psn & kMask24));
-        store32(bth_ + info_.headers_size + payload_size, 0);
+        store32(bth_ + info_.headers_size + payload_size_, 0);
     }
 
     const OpcodeInfo& info() const { return info_; }
@@ -59,6 +61,8 @@ public:
     }
 
     void set_atomic_result(uint64_t original) { store64(operands() + kAethSize, original); }
+
+    void set_reserved_bits(uint8_t bits) { store8(bth_ + 4, bits & kBthReservedBits); }
 
     // A CNP has its BECN bit set, and 16 bytes of zeros.
     void set_congestion_notice() {

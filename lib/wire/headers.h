@@ -13,6 +13,9 @@ inline constexpr uint32_t kManagementQp = 1;
 inline constexpr uint32_t kManagementQkey = 0x80010000;
 inline constexpr uint32_t kMulticastQp = 0xffffff;
 
+// Beside FECN and BECN. The ICRC leaves them out, and a standard receiver ignores them.
+inline constexpr uint8_t kBthReservedBits = 0x3f;
+
 struct Bth {
     uint8_t opcode = 0;
     bool solicited = false;

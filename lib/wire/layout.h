@@ -15,9 +15,6 @@ inline constexpr uint8_t kProtocolUdp = 17;
 inline constexpr uint16_t kRoceUdpPort = 4791;
 inline constexpr size_t kIcrcSize = 4;
 
-// Preamble, FCS and the gap between frames: on the wire, but never stored.
-inline constexpr uint32_t kEthernetOverhead = 24;
-
 namespace ipv4 {
 inline constexpr size_t kSize = 20;
 inline constexpr size_t kTos = 1;

@@ -1,6 +1,6 @@
 wire_needs = [base_dep, dependency('libisal')]
 wire_dep = declare_dependency(
   link_with: static_library('wire',
-    'address.cc', 'frame.cc', 'icrc.cc', 'icrc_folded.cc', 'route.cc',
+    'address.cc', 'frame.cc', 'icrc.cc', 'icrc_folded.cc', 'pause.cc', 'route.cc',
     dependencies: wire_needs),
   dependencies: wire_needs)

@@ -1,5 +1,7 @@
 #include "wire/route.h"
 
+#include "wire/traffic_class.h"
+
 namespace ronic::wire {
 namespace {
 
@@ -63,6 +65,15 @@ Route::Route(const Path& path) {
     store16(at, path.source_port);
     store16(at + udp::kDestinationPort, path.destination_port);
     size_ = static_cast<uint16_t>(at + udp::kSize - bytes_.data());
+}
+
+void Route::set_ecn(uint8_t codepoint) {
+    std::byte* network = &bytes_[network_offset(bytes_.data())];
+    wire::set_ecn(network, codepoint);
+    if (ipv4_sum_ != 0) {
+        store16(network + ipv4::kChecksum, 0);
+        ipv4_sum_ = ipv4_header_sum(network);
+    }
 }
 
 }  // namespace ronic::wire

@@ -33,6 +33,7 @@ public:
     explicit Route(const Path& path);
 
     size_t size() const { return size_; }
+    void set_ecn(uint8_t codepoint);
 
     // Writes the headers for `udp_payload` bytes. `frame` needs room for kMaxSize, whatever size().
     void write(std::byte* frame, size_t udp_payload) const {

@@ -96,8 +96,7 @@ TEST(Faults, LimitTheRate) {
     const std::vector<Captured>& sent = pair.a.port.sent;
     ASSERT_EQ(sent.size(), 200U);
     // At this rate a byte takes a nanosecond.
-    EXPECT_EQ(sent[101].time - sent[1].time,
-              100 * Nanos(sent[1].bytes.size() + wire::kEthernetOverhead));
+    EXPECT_EQ(sent[101].time - sent[1].time, 100 * Nanos(sent[1].bytes.size() + kEthernetOverhead));
     EXPECT_EQ(pair.a.counter("fault_rate_limited"), 199U);
 }
 

@@ -292,7 +292,7 @@ TEST(RateLimit, HoldsAQpToItsRateOnTheWire) {
     pair.run(100ms);
     double bits = 0;
     for (const Captured& each : pair.a.port.sent) {
-        bits += 8.0 * static_cast<double>(each.bytes.size() + wire::kEthernetOverhead);
+        bits += 8.0 * static_cast<double>(each.bytes.size() + kEthernetOverhead);
     }
     EXPECT_NEAR(bits / 0.1, kBitsPerSecond, 0.01 * kBitsPerSecond);
 }

@@ -23,13 +23,21 @@ Options draw_options(Random& random, double loss) {
                       .duplication = one_of(random, {0.0, 0.02, 0.1}),
                       .reordering = one_of(random, {0.0, 0.02, 0.1})};
     options.nic.link_rate = BitRate::gbps(one_of(random, {0, 25, 100}));
-    options.nic.scheduler.policy = one_of(random, {"strict", "weighted"});
+    options.nic.scheduler.policy = one_of(random, {"strict", "weighted", "round_robin"});
     options.nic.scheduler.credits = one_of(random, {1, 5, 32, 256});
     options.nic.scheduler.quantum_bytes = one_of(random, {1, 5000, 256 * 1024});
     options.nic.cache = {.entries = 2, .ways = 2, .miss_latency = one_of(random, {0ns, 300ns})};
     options.nic.transport.window_packets = one_of(random, {1, 7, 512, 512});
     if (random.chance(0.25)) {
         options.nic.transport.congestion = {"fixed", {BitRate::gbps(10), 10'000}};
+    }
+    if (random.chance(0.4)) {
+        cc::Config& congestion = options.nic.transport.congestion;
+        congestion.controller =
+            one_of(random, {"dcqcn", "timely", "dctcp", "hpcc", "rtt_dcqcn", "drain"});
+        congestion.window = one_of(random, {cc::Window::kOwn, cc::Window::kScaled});
+        congestion.ack_priority = random.chance(0.5) ? std::optional<uint8_t>(7) : std::nullopt;
+        options.nic.pfc = {.enabled = true, .xoff_bytes = 2000};
     }
     options.qp.depth = one_of(random, {1, 4, 32});
     options.qp.cq_depth = 64;

@@ -25,7 +25,7 @@ std::map<uint32_t, double> gbps_by_qp(Pair& pair, LinkEnd& port, Nanos duration 
     pair.run(duration);
     std::map<uint32_t, double> rates;
     for (const Captured& each : port.sent) {
-        const double bits = 8.0 * (each.bytes.size() + wire::kEthernetOverhead);
+        const double bits = 8.0 * (each.bytes.size() + kEthernetOverhead);
         rates[each.frame().destination_qp()] += bits / duration.count();
     }
     return rates;

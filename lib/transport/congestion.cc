@@ -1,0 +1,119 @@
+#include "transport/congestion.h"
+
+#include "cc/controllers.h"
+#include "transport/replier.h"
+
+namespace ronic::transport {
+
+void Congestion::start() {
+    const cc::Config& config = core_.config.congestion;
+    const cc::Kind& kind = cc::kind_named(config.controller_at(connection_.priority));
+    const auto& round_trip_to = core_.config.round_trip_to;
+    const cc::Setup setup{kind, config,
+                          core_.link_rate.unlimited() ? config.line_rate : core_.link_rate,
+                          round_trip_to ? round_trip_to(connection_.peer) : config.base_rtt};
+    controller_ = kind.make != nullptr ? kind.make(setup) : nullptr;
+    connection_.note_tag = cc::tag_of(kind);
+    declare_ecn();
+    if (controller_) {
+        arm_timer(core_, qp_, controller_->deadline());
+    }
+}
+
+// Hardware sends ECT(0), which under TCD would say "undetermined".
+void Congestion::declare_ecn() {
+    const cc::Config& config = core_.config.congestion;
+    uint8_t codepoint = qp_.attributes.address.traffic_class & wire::kEcnMask;
+    if (config.tcd) {
+        codepoint = wire::kEct1;
+    } else if (config.ecn || cc::kind_named(config.controller_at(connection_.priority)).needs_ecn) {
+        codepoint = wire::kEct0;
+    }
+    connection_.route.set_ecn(codepoint);
+}
+
+void Congestion::on_data(const wire::Frame& frame) {
+    const cc::Mark mark = count_mark(frame);
+    if (controller_) {
+        const cc::Allowance before = controller_->allowance();
+        const cc::Arrival arrival{mark, note_in(frame, connection_.note_tag),
+                                  frame.reserved_bits()};
+        if (const std::optional<cc::Note> note = controller_->on_data(arrival, core_.now)) {
+            Replier(core_, qp_).send_cnp(returning(*note));
+        }
+        follow(before);
+        return;
+    }
+    const Nanos interval = core_.config.congestion.cnp_interval.value_or(cc::kDefaultCnpInterval);
+    if (mark == cc::Mark::kCongested && qp_.type != IBV_QPT_UD &&
+        connection_.response.cnps.allows(interval, core_.now)) {
+        Replier(core_, qp_).send_cnp({});
+    }
+}
+
+cc::Mark Congestion::count_mark(const wire::Frame& frame) {
+    const uint8_t codepoint = frame.traffic_class() & wire::kEcnMask;
+    if (codepoint == wire::kCe) {
+        tally(qp_, core_.counters.np_ecn_marked_roce_packets);
+        return cc::Mark::kCongested;
+    }
+    if (codepoint == wire::kEct0 && core_.config.congestion.tcd) {
+        tally(qp_, core_.counters.np_ue_marked_roce_packets);
+        return cc::Mark::kUndetermined;
+    }
+    return cc::Mark::kNone;
+}
+
+void Congestion::on_cnp(const wire::Frame& frame) {
+    if (!controller_) {
+        tally(qp_, core_.counters.rp_cnp_ignored);
+        return;
+    }
+    tally(qp_, core_.counters.rp_cnp_handled);
+    const cc::Allowance before = controller_->allowance();
+    controller_->on_cnp(note_in(frame, returning_tag()), core_.now);
+    follow(before);
+}
+
+void Congestion::on_progress(const wire::Frame& frame) {
+    const RequestState& request = connection_.request;
+    const cc::Allowance before = controller_->allowance();
+    controller_->on_ack({request.unacked_psn, request.next_psn, note_in(frame, returning_tag())},
+                        core_.now);
+    follow(before);
+}
+
+void Congestion::on_loss() {
+    const cc::Allowance before = controller_->allowance();
+    controller_->on_loss(core_.now);
+    follow(before);
+}
+
+void Congestion::on_timer() {
+    const cc::Allowance before = controller_->allowance();
+    if (controller_->deadline() <= core_.now) {
+        controller_->on_deadline(core_.now);
+    }
+    follow(before);
+}
+
+// Another controller's note, like Ethernet's padding, counts as none.
+cc::Note Congestion::note_in(const wire::Frame& frame, uint8_t tag) {
+    const wire::ConstBytes trailer = frame.trailer();
+    return !trailer.empty() && trailer[0] == std::byte{tag} ? trailer.subspan(1) : cc::Note{};
+}
+
+// The scheduler hears of a pause that has become shorter, and of a window that has opened.
+void Congestion::follow(const cc::Allowance& before) {
+    arm_timer(core_, qp_, controller_->deadline());
+    const cc::Allowance& after = controller_->allowance();
+    bool& blocked = connection_.request.blocked;
+    if (blocked && after.window_bytes > before.window_bytes && !connection_.window_full()) {
+        blocked = false;
+        core_.need_wakes.push_back(qp_);
+    } else if (!blocked && after.not_before < before.not_before && before.not_before > core_.now) {
+        core_.need_wakes.push_back(qp_);
+    }
+}
+
+}  // namespace ronic::transport

@@ -1,0 +1,43 @@
+// A QP's part in congestion control: it carries events and notes between the wire and the
+// connection's controller, and acts on what that decides.
+#pragma once
+
+#include "transport/core.h"
+#include "wire/frame.h"
+
+namespace ronic::transport {
+
+class Congestion {
+public:
+    Congestion(Core& core, QueuePair& qp)
+        : core_(core), qp_(qp), connection_(qp.connection), controller_(connection_.controller) {}
+
+    // Gives the connection a new controller, by the settings in force.
+    void start();
+    // Sets the ECN bits of the connection's route.
+    void declare_ecn();
+
+    // For a packet with a payload.
+    void on_data(const wire::Frame& frame);
+    void on_cnp(const wire::Frame& frame);
+
+    // These need a controller.
+    void on_progress(const wire::Frame& frame);
+    void on_loss();
+    void on_timer();
+    cc::Trailer trailer_for_ack() const { return returning(controller_->note_for_ack()); }
+
+private:
+    cc::Mark count_mark(const wire::Frame& frame);
+    static cc::Note note_in(const wire::Frame& frame, uint8_t tag);
+    cc::Trailer returning(cc::Note note) const { return {returning_tag(), note}; }
+    uint8_t returning_tag() const { return connection_.note_tag | cc::kReturning; }
+    void follow(const cc::Allowance& before);
+
+    Core& core_;
+    QueuePair& qp_;
+    Connection& connection_;
+    std::unique_ptr<cc::Controller>& controller_;
+};
+
+}  // namespace ronic::transport

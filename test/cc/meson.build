@@ -1,0 +1,1 @@
+unit_tests += {'cc': {'sources': files('controllers_test.cc'), 'dependencies': [cc_dep]}}

@@ -1,0 +1,94 @@
+// Priority flow control at the NIC: the pauses that it obeys, and those that it sends.
+#include "wire/pause.h"
+
+#include "test/nic/fixture/pair.h"
+
+namespace ronic::test {
+namespace {
+
+Options with_pfc() {
+    return {.nic = {.link_rate = BitRate::gbps(100), .pfc = {.enabled = true}},
+            .path = {.timeout = 14}};
+}
+
+void pause(Pair& pair, Host& host, uint8_t priority, uint16_t quanta) {
+    wire::Pause frame{priority_bit(priority)};
+    frame.quanta[priority] = quanta;
+    FrameBytes bytes(wire::kPauseFrameSize);
+    frame.write(bytes.data(), {});
+    pair.deliver(host, bytes);
+}
+
+TEST(Pause, HoldsItsPriorityAndLetsTheOthersPass) {
+    Pair pair(with_pfc());
+    const Connection high = pair.add_connection({.timeout = 14, .service_level = 3});
+    high.requester.post(pair.work(IBV_WR_RDMA_WRITE, 1, Pair::kRegionSize));
+    pair.write(2, Pair::kRegionSize);
+    pair.run(1us);
+    pause(pair, pair.a, 3, 0xffff);
+    pair.run(300us);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "2 SUCCESS");
+    EXPECT_EQ(outcomes(high.requester.send_cq), "");
+    EXPECT_NEAR(high.responder.counter("rx_packets"), 12, 1);
+
+    // It lasts 335.5 us, and what was set aside then leaves at the link's pace.
+    pair.a.port.sent.clear();
+    pair.run(100us);
+    EXPECT_EQ(outcomes(high.requester.send_cq), "1 SUCCESS");
+    const std::vector<Captured>& sent = pair.a.port.sent;
+    EXPECT_EQ(sent.front().time, Instant(1us + 335'539ns));
+    EXPECT_NEAR((sent[10].time - sent[0].time).count(), 885, 1);
+    EXPECT_EQ(pair.a.counter("retransmitted_packets"), 0U);
+}
+
+TEST(Pause, AcksWaitAndMergeUntilAPauseOfNoLengthEndsIt) {
+    Pair pair(with_pfc());
+    pause(pair, pair.b, 0, 0xffff);
+    for (uint64_t id = 0; id < 3; ++id) {
+        pair.write(id, 8);
+        pair.run(10us);
+    }
+    EXPECT_EQ(pair.b.port.take_trace(), "");
+    pause(pair, pair.b, 0, 0);
+    pair.run();
+    EXPECT_EQ(pair.b.port.sent.size(), 1U);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "0 SUCCESS, 1 SUCCESS, 2 SUCCESS");
+}
+
+TEST(Pause, IsIgnoredUnlessPfcIsOn) {
+    Pair pair;
+    pause(pair, pair.a, 0, 0xffff);
+    pair.write(1, 8);
+    pair.run(10us);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
+TEST(Pause, AReceiverThatMissesItsCacheBacksUpIntoOneAndLosesNothing) {
+    Options options = with_pfc();
+    options.nic.pfc = {.enabled = true, .xoff_bytes = 20'000, .headroom_bytes = 30'000};
+    options.nic.cache.miss_latency = 1ms;
+    Pair pair(options);
+    pair.write(1, Pair::kRegionSize);
+    pair.run(10ms);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+    EXPECT_TRUE(pair.regions_agree(Pair::kRegionSize));
+    EXPECT_GT(pair.b.counter("tx_pause_ctrl_phy"), 3U);
+    EXPECT_EQ(pair.a.counter("rx_pause_ctrl_phy"), pair.b.counter("tx_pause_ctrl_phy"));
+    EXPECT_EQ(pair.b.counter("rx_discards_phy"), 0U);
+}
+
+TEST(Controller, IsChosenByPriority) {
+    Options options = with_pfc();
+    options.nic.transport.congestion = {.fixed = {BitRate::gbps(0.1)},
+                                        .by_priority = {"", "fixed"}};
+    Pair pair(options);
+    const Connection slow = pair.add_connection({.timeout = 14, .service_level = 1});
+    slow.requester.post(pair.work(IBV_WR_RDMA_WRITE, 1, Pair::kRegionSize));
+    pair.write(2, Pair::kRegionSize);
+    pair.run(1ms);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "2 SUCCESS");
+    EXPECT_NEAR(slow.requester.counter("tx_bytes"), 12'500, 1.5 * kMtu);
+}
+
+}  // namespace
+}  // namespace ronic::test
