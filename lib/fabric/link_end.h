@@ -1,0 +1,95 @@
+// One end of a full-duplex link. A frame arrives when its last bit does.
+#pragma once
+
+#include <functional>
+
+#include "base/fifo.h"
+#include "base/pacer.h"
+#include "base/random.h"
+#include "dataplane/port.h"
+#include "fabric/topology.h"
+
+namespace ronic::fabric {
+
+// Both ends, and whatever uses them, run on one thread.
+class LinkEnd final : public dataplane::Port {
+public:
+    struct Flight {
+        dataplane::Packet packet;
+        Instant arrival{};
+    };
+
+    // Sees each frame as it starts to leave.
+    using Tap = std::function<void(const dataplane::Packet& packet, Instant now)>;
+
+    LinkEnd(const Cable& cable, dataplane::PacketPool& pool, uint64_t seed)
+        : watched_(cable.loss != 0 || cable.cut_at != kNever),
+          pacer_(cable.rate),
+          cable_(cable),
+          pool_(pool),
+          random_(seed) {}
+    LinkEnd(const LinkEnd&) = delete;
+    LinkEnd& operator=(const LinkEnd&) = delete;
+    ~LinkEnd() override;
+
+    static void join(LinkEnd& one, LinkEnd& other);
+
+    const Cable& cable() const { return cable_; }
+    void set_tap(Tap tap) {
+        tap_ = std::move(tap);
+        watched_ = true;
+    }
+    // The frames sent from here that the cable lost.
+    uint64_t lost() const { return lost_; }
+
+    Instant free_at() const { return pacer_.free_at(); }
+
+    // The frame starts at `ready`, or when the link is free.
+    void carry(const dataplane::Packet& packet, Instant ready) {
+        pacer_.charge(packet.wire_size(), ready);
+        if (watched_ && !survives(packet, ready)) {
+            return;
+        }
+        peer_->expect({packet, pacer_.free_at() + cable_.delay});
+    }
+
+    Instant next_deadline() const override { return next_arrival_; }
+
+    // The next frame to arrive, of which there must be one. It is good until the peer sends.
+    const Flight& take() {
+        const Flight& flight = arriving_.pop();
+        next_arrival_ = kNever;
+        if (!arriving_.empty()) {
+            next_arrival_ = arriving_.front().arrival;
+            __builtin_prefetch(arriving_.front().packet.data);
+        }
+        return flight;
+    }
+
+    size_t receive(std::span<dataplane::Packet> packets, Instant now) override;
+    size_t send(std::span<const dataplane::Packet> packets, Instant now) override;
+
+private:
+    bool survives(const dataplane::Packet& packet, Instant now);
+
+    void expect(const Flight& flight) {
+        arriving_.push(flight);
+        if (next_arrival_ == kNever) {
+            next_arrival_ = flight.arrival;
+            wake_receiver();
+        }
+    }
+
+    Instant next_arrival_ = kNever;
+    Fifo<Flight> arriving_;
+    LinkEnd* peer_ = nullptr;
+    bool watched_;  // Whether a frame can be tapped or lost.
+    Pacer pacer_;
+    Cable cable_;
+    Tap tap_;
+    dataplane::PacketPool& pool_;
+    Random random_;
+    uint64_t lost_ = 0;
+};
+
+}  // namespace ronic::fabric

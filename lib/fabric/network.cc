@@ -1,0 +1,103 @@
+#include "fabric/network.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ronic::fabric {
+namespace {
+
+Config checked_config(Config config) {
+    check(config);
+    return config;
+}
+
+}  // namespace
+
+Network::Rerouter::Rerouter(const Topology& topology, Routes& routes)
+    : topology_(topology), routes_(routes) {
+    for (const Link& link : topology.links) {
+        if (link.cable.cut_at != kNever) {
+            cuts_.push_back(link.cable.cut_at);
+        }
+    }
+    std::ranges::sort(cuts_, std::greater{});
+}
+
+bool Network::Rerouter::poll(Instant now) {
+    if (next_deadline() > now) {
+        return false;
+    }
+    std::erase_if(cuts_, [&](Instant cut) { return cut <= now; });
+    routes_ = Routes(topology_, now);
+    return true;
+}
+
+Network::Network(Config config, dataplane::PacketPool& pool)
+    : config_(checked_config(std::move(config))),
+      routes_(config_.topology),
+      hosts_(config_.macs),
+      rerouter_(config_.topology, routes_) {
+    const Topology& topology = config_.topology;
+    Random seeds(config_.seed);
+    BitRate host_rate{UINT64_MAX};
+    for (NodeId host = 0; host < topology.hosts; ++host) {
+        const Cable& cable = routes_.link_at(host, 0).cable;
+        host_ends_.emplace_back(cable, pool, seeds.next());
+        host_rate.bits_per_second = std::min(host_rate.bits_per_second, cable.rate.bits_per_second);
+    }
+    for (NodeId node = topology.hosts; node < topology.nodes(); ++node) {
+        switches_.emplace_back(
+            node, Switch::Surroundings{config_, routes_, hosts_, pool, host_rate}, seeds.next());
+    }
+    add_places();
+    join_links();
+}
+
+void Network::add_places() {
+    for (LinkEnd& end : host_ends_) {
+        first_place_.push_back(places_.size());
+        places_.push_back({.node = static_cast<NodeId>(places_.size()), .end = &end});
+    }
+    for (const Switch& each : switches_) {
+        first_place_.push_back(places_.size());
+        for (const std::unique_ptr<SwitchPort>& port : each.ports()) {
+            places_.push_back({.node = each.node(), .end = &port->end(), .port = port.get()});
+        }
+    }
+}
+
+void Network::join_links() {
+    std::vector<PortId> next_port(config_.topology.nodes());
+    for (const Link& link : config_.topology.links) {
+        const PortId at_a = next_port[link.a]++;
+        const PortId at_b = next_port[link.b]++;
+        Place& a = places_[first_place_[link.a] + at_a];
+        Place& b = places_[first_place_[link.b] + at_b];
+        a.peer = link.b;
+        a.peer_port = at_b;
+        b.peer = link.a;
+        b.peer_port = at_a;
+        LinkEnd::join(*a.end, *b.end);
+    }
+}
+
+std::vector<dataplane::Stage*> Network::stages() {
+    std::vector<dataplane::Stage*> stages = {&rerouter_};
+    for (const Switch& each : switches_) {
+        for (const std::unique_ptr<SwitchPort>& port : each.ports()) {
+            stages.push_back(port.get());
+        }
+    }
+    return stages;
+}
+
+std::string Network::name_of(const Place& place) const {
+    const std::vector<std::string>& names = config_.topology.names;
+    const std::string name = fmt::format("{}>{}", names[place.node], names[place.peer]);
+    const std::span<const Place> before(&places_[first_place_[place.node]], &place);
+    const auto twins = std::ranges::count(before, place.peer, &Place::peer);
+    return twins == 0 ? name : fmt::format("{}#{}", name, twins + 1);
+}
+
+}  // namespace ronic::fabric

@@ -1,0 +1,70 @@
+// The switches and links of a topology, with a port for each host's NIC.
+#pragma once
+
+#include <deque>
+
+#include "fabric/switch.h"
+
+namespace ronic::fabric {
+
+// Its stages, and the stages that use its hosts' ports, must all run on one thread.
+class Network {
+public:
+    // A switch's port, or a host's.
+    struct Place {
+        NodeId node = 0;
+        NodeId peer = 0;
+        LinkEnd* end = nullptr;
+        SwitchPort* port = nullptr;  // Null at a host.
+        PortId peer_port = 0;
+    };
+
+    // Throws std::runtime_error for what check() refuses.
+    Network(Config config, dataplane::PacketPool& pool);
+    Network(const Network&) = delete;
+    Network& operator=(const Network&) = delete;
+
+    const Config& config() const { return config_; }
+    const Routes& routes() const { return routes_; }
+    dataplane::Port& port_of(NodeId host) { return host_ends_[host]; }
+    // Every switch's ports, and the stage that finds new routes for them all.
+    std::vector<dataplane::Stage*> stages();
+    dataplane::Stage& rerouter() { return rerouter_; }
+
+    // By node, and then by port.
+    const std::vector<Place>& places() const { return places_; }
+    const Place& place(NodeId node, PortId port) const {
+        return places_[first_place_[node] + port];
+    }
+    size_t port_count(NodeId node) const { return routes_.port_count(node); }
+    // As in "leaf0>h3". A second link between the two is "leaf0>spine1#2".
+    std::string name_of(const Place& place) const;
+
+private:
+    // Finds new routes whenever a link is cut.
+    class Rerouter final : public dataplane::Stage {
+    public:
+        Rerouter(const Topology& topology, Routes& routes);
+        bool poll(Instant now) override;
+        Instant next_deadline() const override { return cuts_.empty() ? kNever : cuts_.back(); }
+
+    private:
+        const Topology& topology_;
+        Routes& routes_;
+        std::vector<Instant> cuts_;  // The earliest last.
+    };
+
+    void add_places();
+    void join_links();
+
+    Config config_;
+    Routes routes_;
+    HostTable hosts_;
+    Rerouter rerouter_;
+    std::deque<LinkEnd> host_ends_;
+    std::deque<Switch> switches_;
+    std::vector<Place> places_;
+    std::vector<size_t> first_place_;
+};
+
+}  // namespace ronic::fabric

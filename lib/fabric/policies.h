@@ -1,0 +1,80 @@
+// What a switch leaves to policies: which path, which mark, and how much of the buffer.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "fabric/config.h"
+#include "fabric/routes.h"
+
+namespace ronic::fabric {
+
+// A frame that is passing through.
+struct Transit {
+    const std::byte* start = nullptr;
+    size_t ip_offset = 0;  // Zero if it is not IP.
+
+    // Of its addresses and ports.
+    uint64_t flow_hash() const;
+};
+
+// One for each switch.
+class Router {
+public:
+    virtual ~Router() = default;
+
+    // There are at least two choices.
+    virtual PortId choose(const Transit& frame, std::span<const PortId> choices, Instant now) = 0;
+};
+
+enum class Mark : uint8_t { kNone, kUndetermined, kCongested };
+
+// One for each port.
+class Marker {
+public:
+    virtual ~Marker() = default;
+
+    // A frame starts to leave, and `queued_bytes` of its priority stay behind.
+    virtual Mark on_departure(uint8_t priority, uint64_t queued_bytes, Instant now) = 0;
+    // The peer's pause has ended.
+    virtual void on_resume(uint8_t /*priority*/, Instant /*now*/) {}
+};
+
+// One for each port. The limits are on the shared buffer, of which `free_bytes` are unused.
+class Admission {
+public:
+    virtual ~Admission() = default;
+
+    // What a lossless priority may hold of what came in here, before it is paused.
+    virtual uint64_t pause_above(uint64_t free_bytes) const = 0;
+    // What a lossy priority may have queued to go out here.
+    virtual uint64_t drop_above(uint64_t free_bytes) const = 0;
+};
+
+// What a port's policies are made from.
+struct PortSetup {
+    const SwitchConfig& config;
+    const Cable& cable;
+    BitRate host_rate;  // The least of any host.
+    uint32_t longest_frame = 0;
+    uint64_t seed = 0;
+};
+
+std::vector<std::string> routing_names();
+std::vector<std::string> marking_names();
+std::vector<std::string> admission_names();
+
+// By the names in the settings. An unknown one throws. There is no marker for "none".
+std::unique_ptr<Router> make_router(const SwitchConfig& config, uint64_t seed);
+std::unique_ptr<Marker> make_marker(const PortSetup& setup);
+std::unique_ptr<Admission> make_admission(const PortSetup& setup);
+
+// Each is defined in the file of its name.
+std::unique_ptr<Router> make_ecmp(const SwitchConfig& config, uint64_t seed);
+std::unique_ptr<Router> make_flowlet(const SwitchConfig& config, uint64_t seed);
+std::unique_ptr<Marker> make_ecn(const PortSetup& setup);
+std::unique_ptr<Marker> make_tcd(const PortSetup& setup);
+std::unique_ptr<Admission> make_dynamic_limit(const PortSetup& setup);
+std::unique_ptr<Admission> make_static_limit(const PortSetup& setup);
+
+}  // namespace ronic::fabric

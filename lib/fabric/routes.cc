@@ -1,0 +1,190 @@
+#include "fabric/routes.h"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <set>
+
+namespace ronic::fabric {
+namespace {
+
+constexpr uint32_t kUnreached = UINT32_MAX;
+
+using CableKey = std::pair<uint64_t, int64_t>;
+
+CableKey key_of(const Cable& cable) {
+    return {cable.rate.bits_per_second, cable.delay.count()};
+}
+
+}  // namespace
+
+Routes::Routes(const Topology& topology, Instant now)
+    : topology_(&topology),
+      now_(now),
+      links_of_(topology.nodes()),
+      attachments_(topology.hosts),
+      in_tree_(topology.links.size()) {
+    for (uint32_t link = 0; link < topology.links.size(); ++link) {
+        links_of_[topology.links[link].a].push_back(link);
+        links_of_[topology.links[link].b].push_back(link);
+    }
+    std::set<uint64_t> rates;
+    for (const Link& link : topology.links) {
+        if (!topology.is_host(std::min(link.a, link.b))) {
+            rates.insert(link.cable.rate.bits_per_second);
+        }
+    }
+    even_ = rates.size() <= 1;
+    const std::vector<NodeId> edges = attach_hosts();
+    ranges_.resize(size_t{topology.switches()} * columns_);
+    for (uint32_t index = 0; index < edges.size(); ++index) {
+        add_routes(edges[index], index + 1);
+    }
+    span_tree();
+}
+
+// Returns the switches that have hosts, in the order of their columns.
+std::vector<NodeId> Routes::attach_hosts() {
+    std::vector<NodeId> edges;
+    for (NodeId node = topology_->hosts; node < topology_->nodes(); ++node) {
+        for (size_t port = 0; port < port_count(node); ++port) {
+            const NodeId peer = link_at(node, port).other_end(node);
+            if (!topology_->is_host(peer) || !usable(links_of_[node][port])) {
+                continue;
+            }
+            if (edges.empty() || edges.back() != node) {
+                edges.push_back(node);
+                ++columns_;
+            }
+            attachments_[peer] = {node, static_cast<PortId>(port), columns_ - 1};
+        }
+    }
+    return edges;
+}
+
+std::vector<uint32_t> Routes::distances_to(NodeId target) const {
+    std::vector<uint32_t> distances(topology_->nodes(), kUnreached);
+    std::vector<NodeId> reached = {target};
+    distances[target] = 0;
+    for (size_t next = 0; next < reached.size(); ++next) {
+        const NodeId node = reached[next];
+        for (const uint32_t link : links_of_[node]) {
+            const NodeId peer = topology_->links[link].other_end(node);
+            if (!topology_->is_host(peer) && usable(link) && distances[peer] == kUnreached) {
+                distances[peer] = distances[node] + 1;
+                reached.push_back(peer);
+            }
+        }
+    }
+    return distances;
+}
+
+void Routes::add_routes(NodeId target, uint32_t column) {
+    const std::vector<uint32_t> distances = distances_to(target);
+    std::vector<PortId> ports;
+    for (NodeId node = topology_->hosts; node < topology_->nodes(); ++node) {
+        ports.clear();
+        for (size_t port = 0; port < port_count(node); ++port) {
+            const NodeId peer = link_at(node, port).other_end(node);
+            if (usable(links_of_[node][port]) && distances[peer] < distances[node]) {
+                ports.push_back(port);
+            }
+        }
+        // Most targets lie behind the same ports as the one before.
+        Range range = ranges_[index_of(node, column - 1)];
+        if (!std::ranges::equal(ports, std::span(choices_).subspan(range.first, range.count))) {
+            range = {static_cast<uint32_t>(choices_.size()), static_cast<uint32_t>(ports.size())};
+            choices_.insert(choices_.end(), ports.begin(), ports.end());
+        }
+        ranges_[index_of(node, column)] = range;
+    }
+}
+
+void Routes::span_tree() {
+    std::vector<bool> seen(topology_->nodes());
+    for (NodeId root = 0; root < topology_->nodes(); ++root) {
+        std::vector<NodeId> reached(seen[root] ? 0 : 1, root);
+        seen[root] = true;
+        for (size_t next = 0; next < reached.size(); ++next) {
+            for (const uint32_t link : links_of_[reached[next]]) {
+                const NodeId peer = topology_->links[link].other_end(reached[next]);
+                if (usable(link) && !seen[peer]) {
+                    seen[peer] = true;
+                    in_tree_[link] = true;
+                    reached.push_back(peer);
+                }
+            }
+        }
+    }
+}
+
+// `widths` keeps the best rate from each switch that has been looked at.
+PortId Routes::widest_port(NodeId from, NodeId to, std::map<NodeId, uint64_t>& widths) const {
+    if (even_) {
+        return ports_toward(from, to).front();
+    }
+    widths[to] = UINT64_MAX;
+    const auto width_by = [&](PortId port) {
+        const Link& link = link_at(from, port);
+        if (!widths.contains(link.other_end(from))) {
+            widest_port(link.other_end(from), to, widths);
+        }
+        return std::min(link.cable.rate.bits_per_second, widths[link.other_end(from)]);
+    };
+    const PortId widest = std::ranges::max(ports_toward(from, to), {}, width_by);
+    widths[from] = width_by(widest);
+    return widest;
+}
+
+std::vector<Cable> Routes::path(NodeId from, NodeId to) const {
+    std::vector<Cable> cables = {link_at(from, 0).cable};
+    std::map<NodeId, uint64_t> widths;
+    for (NodeId node = link_at(from, 0).other_end(from); node != to;) {
+        if (topology_->is_host(node) || ports_toward(node, to).empty()) {
+            return {};
+        }
+        const Link& link = link_at(node, widest_port(node, to, widths));
+        cables.push_back(link.cable);
+        node = link.other_end(node);
+    }
+    return cables;
+}
+
+Nanos round_trip(std::span<const Cable> path, uint32_t bytes) {
+    Nanos total{};
+    for (const Cable& cable : path) {
+        const uint64_t bit_nanos = uint64_t{bytes} * CHAR_BIT * std::nano::den;
+        total += (2 * cable.delay) + Nanos(bit_nanos / cable.rate.bits_per_second);
+    }
+    return total;
+}
+
+BitRate slowest_rate(std::span<const Cable> path) {
+    return std::ranges::min(path, {}, key_of).rate;
+}
+
+std::vector<std::vector<Cable>> distinct_paths(const Topology& topology, const Routes& routes) {
+    // The first and the last host of each kind, so that a kind can be paired with itself.
+    std::map<std::pair<NodeId, CableKey>, std::pair<NodeId, NodeId>> kinds;
+    for (NodeId host = 0; host < topology.hosts; ++host) {
+        const Link& link = routes.link_at(host, 0);
+        const std::pair kind{link.other_end(host), key_of(link.cable)};
+        kinds.try_emplace(kind, host, host).first->second.second = host;
+    }
+    std::set<std::vector<CableKey>> seen;
+    std::vector<std::vector<Cable>> paths;
+    for (const auto& [from_kind, from] : kinds) {
+        for (const auto& [to_kind, to] : kinds) {
+            std::vector<Cable> path =
+                from.first == to.second ? std::vector<Cable>{} : routes.path(from.first, to.second);
+            std::vector<CableKey> keys(path.size());
+            std::ranges::transform(path, keys.begin(), key_of);
+            if (!path.empty() && seen.insert(std::move(keys)).second) {
+                paths.push_back(std::move(path));
+            }
+        }
+    }
+    return paths;
+}
+
+}  // namespace ronic::fabric

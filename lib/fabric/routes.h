@@ -1,0 +1,86 @@
+// The shortest paths of a topology, counted in links.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "fabric/topology.h"
+
+namespace ronic::fabric {
+
+// A node's ports are numbered in the order of its links in the topology.
+using PortId = uint16_t;
+
+// The topology must be sound, and outlive it.
+class Routes {
+public:
+    // It leaves out the links that are cut by `now`.
+    explicit Routes(const Topology& topology, Instant now = {});
+
+    const Topology& topology() const { return *topology_; }
+
+    const Link& link_at(NodeId node, PortId port) const {
+        return topology_->links[links_of_[node][port]];
+    }
+    size_t port_count(NodeId node) const { return links_of_[node].size(); }
+
+    // The ports of a switch that lead to `host` by a shortest path. Empty if there is none.
+    std::span<const PortId> ports_toward(NodeId from, NodeId host) const {
+        const Attachment& end = attachments_[host];
+        if (end.node == from) {
+            return {&end.port, 1};
+        }
+        const Range range = ranges_[index_of(from, end.column)];
+        return {choices_.data() + range.first, range.count};
+    }
+
+    // The cables of the shortest path between two hosts whose slowest link is fastest. Empty if
+    // there is none.
+    std::vector<Cable> path(NodeId from, NodeId to) const;
+
+    // Whether a broadcast leaves by that port. Those that do form a tree.
+    bool floods(NodeId node, PortId port) const { return in_tree_[links_of_[node][port]]; }
+
+private:
+    struct Attachment {
+        NodeId node = ~NodeId{};
+        PortId port = 0;
+        uint32_t column = 0;  // Zero for a host that no switch reaches.
+    };
+    struct Range {
+        uint32_t first = 0;
+        uint32_t count = 0;
+    };
+
+    size_t index_of(NodeId from, uint32_t column) const {
+        return (size_t{from - topology_->hosts} * columns_) + column;
+    }
+    bool usable(uint32_t link) const { return topology_->links[link].cable.cut_at > now_; }
+    std::vector<NodeId> attach_hosts();
+    std::vector<uint32_t> distances_to(NodeId target) const;
+    void add_routes(NodeId target, uint32_t column);
+    void span_tree();
+    PortId widest_port(NodeId from, NodeId to, std::map<NodeId, uint64_t>& widths) const;
+
+    const Topology* topology_;
+    Instant now_;
+    bool even_ = true;  // Whether all links between switches have one rate.
+    std::vector<std::vector<uint32_t>> links_of_;
+    std::vector<Attachment> attachments_;
+    // A row for each switch, and a column for each switch that has hosts.
+    uint32_t columns_ = 1;
+    std::vector<Range> ranges_;
+    std::vector<PortId> choices_;
+    std::vector<bool> in_tree_;
+};
+
+// The delay there and back, with `bytes` stored and forwarded on the way there.
+Nanos round_trip(std::span<const Cable> path, uint32_t bytes);
+
+BitRate slowest_rate(std::span<const Cable> path);
+
+// The cables of the paths between every two hosts that differ in how they are attached.
+std::vector<std::vector<Cable>> distinct_paths(const Topology& topology, const Routes& routes);
+
+}  // namespace ronic::fabric

@@ -1,0 +1,112 @@
+#include "fabric/topology.h"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+namespace ronic::fabric {
+namespace {
+
+void check_count(uint64_t count, uint32_t most, const char* what) {
+    if (count > most) {
+        throw std::runtime_error(
+            fmt::format("a topology may have at most {} {}; this has {}", most, what, count));
+    }
+}
+
+// Returns the first.
+NodeId add_switches(Topology& topology, const char* stem, uint32_t count) {
+    const NodeId first = topology.nodes();
+    for (uint32_t index = 0; index < count; ++index) {
+        topology.names.push_back(fmt::format("{}{}", stem, index));
+    }
+    return first;
+}
+
+void attach_hosts(Topology& topology, NodeId first_switch, uint32_t each, const Cable& cable) {
+    for (NodeId host = 0; host < topology.hosts; ++host) {
+        topology.links.push_back({host, first_switch + (host / each), cable});
+    }
+}
+
+}  // namespace
+
+void Topology::check() const {
+    if (hosts < 2) {
+        throw std::runtime_error("a topology needs two hosts or more");
+    }
+    check_count(hosts, kMaxHosts, "hosts");
+    check_count(switches(), kMaxSwitches, "switches");
+    check_count(links.size(), kMaxLinks, "links");
+    std::vector<uint32_t> degrees(nodes());
+    for (const Link& link : links) {
+        ++degrees[link.a];
+        ++degrees[link.b];
+    }
+    for (NodeId host = 0; host < hosts; ++host) {
+        if (degrees[host] != 1) {
+            throw std::runtime_error(fmt::format("the host {} has {} links, but a NIC has one port",
+                                                 names[host], degrees[host]));
+        }
+    }
+}
+
+Topology make_hosts(uint64_t count) {
+    check_count(count, kMaxHosts, "hosts");
+    Topology topology{static_cast<uint32_t>(count)};
+    for (NodeId host = 0; host < count; ++host) {
+        topology.names.push_back(fmt::format("h{}", host));
+    }
+    return topology;
+}
+
+Topology make_pair(const Cables& cables) {
+    Topology topology = make_hosts(2);
+    topology.links.push_back({0, 1, cables.to_hosts});
+    return topology;
+}
+
+Topology make_star(uint32_t hosts, const Cables& cables) {
+    Topology topology = make_hosts(hosts);
+    attach_hosts(topology, add_switches(topology, "s", 1), hosts, cables.to_hosts);
+    return topology;
+}
+
+Topology make_dumbbell(uint32_t hosts, const Cables& cables) {
+    Topology topology = make_hosts(hosts);
+    const NodeId left = add_switches(topology, "s", 2);
+    attach_hosts(topology, left, divide_up(hosts, 2U), cables.to_hosts);
+    topology.links.push_back({left, left + 1, cables.between_switches});
+    return topology;
+}
+
+Topology make_tree(const TreeShape& shape, const Cables& cables) {
+    const uint64_t leaves = uint64_t{shape.pods} * shape.leaves;
+    const uint64_t spines = uint64_t{shape.pods} * shape.spines;
+    check_count(leaves + spines + shape.cores, kMaxSwitches, "switches");
+    check_count((leaves * shape.spines) + (uint64_t{shape.pods} * shape.cores), kMaxLinks, "links");
+
+    Topology topology = make_hosts(leaves * shape.hosts_per_leaf);
+    const NodeId first_leaf = add_switches(topology, "leaf", leaves);
+    const NodeId first_spine = add_switches(topology, "spine", spines);
+    const NodeId first_core = add_switches(topology, "core", shape.cores);
+    attach_hosts(topology, first_leaf, shape.hosts_per_leaf, cables.to_hosts);
+    for (uint32_t leaf = 0; leaf < leaves; ++leaf) {
+        const NodeId pod_spines = first_spine + (leaf / shape.leaves * shape.spines);
+        for (uint32_t spine = 0; spine < shape.spines; ++spine) {
+            topology.links.push_back(
+                {first_leaf + leaf, pod_spines + spine, cables.between_switches});
+        }
+    }
+    const uint32_t uplinks = shape.cores / shape.spines;
+    for (uint32_t spine = 0; spine < spines; ++spine) {
+        const NodeId own_cores = first_core + (spine % shape.spines * uplinks);
+        for (uint32_t core = 0; core < uplinks; ++core) {
+            topology.links.push_back(
+                {first_spine + spine, own_cores + core, cables.between_switches});
+        }
+    }
+    return topology;
+}
+
+}  // namespace ronic::fabric

@@ -1,0 +1,71 @@
+// Which hosts and switches there are, and the links between them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+
+namespace ronic::fabric {
+
+inline constexpr uint32_t kMaxHosts = 16'384;
+inline constexpr uint32_t kMaxSwitches = 2048;
+inline constexpr uint32_t kMaxLinks = 65'535;
+
+// Hosts come first, and switches after them.
+using NodeId = uint32_t;
+
+struct Cable {
+    BitRate rate = BitRate::gbps(100);
+    Nanos delay = std::chrono::microseconds(1);
+    double loss = 0;
+    Instant cut_at = kNever;  // Routes go around it from then on.
+};
+
+struct Link {
+    NodeId a = 0;
+    NodeId b = 0;
+    Cable cable;
+
+    NodeId other_end(NodeId node) const { return node == a ? b : a; }
+    bool joins(NodeId one, NodeId other) const {
+        return (a == one && b == other) || (a == other && b == one);
+    }
+};
+
+struct Topology {
+    uint32_t hosts = 0;
+    std::vector<std::string> names;  // Of every node.
+    std::vector<Link> links;
+
+    uint32_t nodes() const { return static_cast<uint32_t>(names.size()); }
+    uint32_t switches() const { return nodes() - hosts; }
+    bool is_host(NodeId node) const { return node < hosts; }
+
+    // Throws std::runtime_error, naming the node, unless every host has exactly one link and the
+    // size is within the limits.
+    void check() const;
+};
+
+struct Cables {
+    Cable to_hosts;
+    Cable between_switches;
+};
+
+// Three tiers: pods of leaves and spines, and cores that join the pods.
+struct TreeShape {
+    uint32_t pods = 1;
+    uint32_t leaves = 0;  // These two are of each pod.
+    uint32_t spines = 0;
+    uint32_t cores = 0;  // A multiple of `spines`.
+    uint32_t hosts_per_leaf = 0;
+};
+
+// Hosts are named h0, h1 and so on. Sizes past the limits throw before anything is built.
+Topology make_hosts(uint64_t count);
+Topology make_pair(const Cables& cables);
+Topology make_star(uint32_t hosts, const Cables& cables);
+Topology make_dumbbell(uint32_t hosts, const Cables& cables);
+Topology make_tree(const TreeShape& shape, const Cables& cables);
+
+}  // namespace ronic::fabric
