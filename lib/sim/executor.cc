@@ -5,8 +5,17 @@
 
 namespace ronic::sim {
 
+Executor::Task& Executor::Runnable::pop() {
+    Task& task = *first;
+    first = std::exchange(task.next, nullptr);
+    end = first == nullptr ? &first : end;
+    task.woken = false;
+    return task;
+}
+
 void Executor::add(dataplane::Stage& stage) {
-    stage.set_waker(&tasks_.emplace_back(stage, runnable_));
+    stage.set_waker(
+        tasks_.emplace_back(std::make_unique<Task>(stage, runnable_, deadlines_.add())).get());
     stage.wake();
 }
 
@@ -15,19 +24,16 @@ void Executor::run_for(Nanos duration) {
 }
 
 bool Executor::run_until(const std::function<bool()>& done, Nanos limit) {
-    const Instant end = now_ + std::min(limit, kNever - now_);
+    const Instant end = now_ + std::min(limit, Deadlines::kLatest - Nanos(1) - now_);
     while (true) {
-        settle();
+        run_to(now_);
         if (done()) {
             return true;
         }
-        if (!runnable_.empty()) {
-            continue;
-        }
-        if (now_ == end) {
+        if (runnable_.empty() && now_ == end) {
             return false;
         }
-        now_ = std::min(deadlines_.next_deadline(), end);
+        now_ = std::min(next_event(), end);
     }
 }
 
@@ -37,39 +43,47 @@ void Executor::run_on(dataplane::Stage& owner, const std::function<void(Instant 
     change(now_);
 }
 
-// Does everything that happens at this instant.
-void Executor::settle() {
-    while (Timer* due = deadlines_.pop_due(now_)) {
-        static_cast<Task*>(due)->wake();
-    }
-    while (!runnable_.empty()) {
-        run(runnable_.pop_front());
+[[gnu::flatten]] void Executor::run_events_to(Instant end) {
+    while (true) {
+        Task* task = nullptr;
+        if (!runnable_.empty()) {
+            task = &runnable_.pop();
+        } else if (const Instant due = deadlines_.earliest(); due <= end) {
+            now_ = std::max(now_, due);
+            task = tasks_[deadlines_.number_of_earliest()].get();
+        } else {
+            return;
+        }
+        run(*task);
     }
 }
 
-void Executor::run(Task& task) {
+// False if the stage found work, and may find more.
+[[gnu::noinline]] bool Executor::poll_and_sleep(Task& task) const {
     if (std::exchange(task.asleep, false)) {
         task.stage.after_sleep();
     }
-    if (task.stage.poll(now_) || !try_to_sleep(task)) {
-        task.wake();
-    }
-}
-
-bool Executor::try_to_sleep(Task& task) {
-    task.stage.before_sleep();
-    task.asleep = true;
     if (task.stage.poll(now_)) {
         return false;
     }
-    const Instant deadline = task.stage.next_deadline();
-    if (deadline == kNever) {
-        task.cancel();
-    } else {
-        // It has just found nothing to do at this instant, and must not keep time from passing.
-        deadlines_.arm(task, std::max(deadline, now_ + Nanos(1)));
+    task.asleep = task.stage.before_sleep();
+    return !task.asleep || !task.stage.poll(now_);
+}
+
+void Executor::run(Task& task) {
+    dataplane::Stage& stage = task.stage;
+    if (task.thorough) {
+        stage.poll(now_);
+    } else if (!poll_and_sleep(task)) {
+        task.wake();
+        return;
     }
-    return true;
+    // It has done what it could at this instant, and must not keep time from passing.
+    const Instant deadline = stage.next_deadline();
+    if (deadline != task.deadline || deadline <= now_) {
+        task.deadline = std::max(deadline, now_ + Nanos(1));
+        deadlines_.set(task.number, task.deadline);
+    }
 }
 
 }  // namespace ronic::sim

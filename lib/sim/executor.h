@@ -4,15 +4,20 @@
 // deadline calls it, so a wake-up that a stage forgets shows here as a stall.
 #pragma once
 
-#include <deque>
+#include <memory>
+#include <utility>
 
-#include "base/timer_wheel.h"
 #include "dataplane/stage.h"
+#include "sim/deadlines.h"
 
 namespace ronic::sim {
 
 class Executor final : public dataplane::Executor {
 public:
+    Executor() = default;
+    Executor(const Executor&) = delete;
+    Executor& operator=(const Executor&) = delete;
+
     // Becomes the stage's waker. The stage must live for as long as anything is run.
     void add(dataplane::Stage& stage);
 
@@ -20,6 +25,18 @@ public:
 
     // What is due at the very end is run too.
     void run_for(Nanos duration) override;
+
+    void run_to(Instant end) {
+        if (next_event() <= end) {
+            run_events_to(end);
+        }
+        now_ = end;
+    }
+
+    // When it next has anything to do.
+    Instant next_event() const { return runnable_.empty() ? deadlines_.earliest() : now_; }
+    // Lets time pass before the stages that have been woken are polled.
+    void skip_to(Instant time) { now_ = time; }
 
     // Returns whether `done` came true within `limit`, and stops at the instant when it did. It is
     // asked whenever every stage is asleep, and may act as a program does: post, poll or modify.
@@ -32,24 +49,47 @@ public:
     void unwatch(dataplane::Stage& /*stage*/, int /*fd*/) override {}
 
 private:
-    struct Task final : dataplane::Waker, ListNode<Task>, Timer {
-        Task(dataplane::Stage& polled, List<Task>& queue) : stage(polled), runnable(queue) {}
+    struct Task;
 
-        void wake() override { runnable.push_back(*this); }
+    // In the order in which they were woken.
+    struct Runnable {
+        Task* first = nullptr;
+        Task** end = &first;
+
+        bool empty() const { return first == nullptr; }
+        void push(Task& task) { *std::exchange(end, &task.next) = &task; }
+        Task& pop();
+    };
+
+    struct Task final : dataplane::Waker {
+        Task(dataplane::Stage& polled, Runnable& queue, size_t index)
+            : stage(polled), runnable(queue), number(index), thorough(polled.thorough()) {}
+
+        void wake() override {
+            if (!woken) {
+                woken = true;
+                runnable.push(*this);
+            }
+        }
 
         dataplane::Stage& stage;
-        List<Task>& runnable;
+        Runnable& runnable;
+        Task* next = nullptr;
+        Instant deadline = kNever;
+        uint32_t number;
+        bool thorough;
+        bool woken = false;
         bool asleep = false;
     };
 
-    void settle();
+    void run_events_to(Instant end);
+    bool poll_and_sleep(Task& task) const;
     void run(Task& task);
-    bool try_to_sleep(Task& task);
 
     Instant now_{};
-    TimerWheel deadlines_;
-    List<Task> runnable_;
-    std::deque<Task> tasks_;
+    Runnable runnable_;
+    Deadlines deadlines_;
+    std::vector<std::unique_ptr<Task>> tasks_;
 };
 
 }  // namespace ronic::sim

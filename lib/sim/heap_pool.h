@@ -1,7 +1,6 @@
 // Packet buffers from the heap, for one thread. It knows how many are out, so a leak shows.
 #pragma once
 
-#include <array>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -14,6 +13,11 @@ class HeapPool : public dataplane::PacketPool {
 public:
     static constexpr size_t kNoLimit = std::numeric_limits<size_t>::max();
 
+    // Enough for any headers and note, where no payload is stored and no agent speaks.
+    static constexpr size_t kHeadersOnly = 184;
+
+    explicit HeapPool(size_t capacity = dataplane::kPacketCapacity) : capacity_(capacity) {}
+
     // It allocates only when more buffers are out than ever before.
     bool take(std::span<dataplane::Packet> packets) override;
     void release(std::span<const dataplane::Packet> packets) override;
@@ -24,14 +28,15 @@ public:
     void set_limit(size_t limit) { limit_ = limit; }
 
 private:
-    struct Buffer {
-        bool out = false;
-        // Last, so that a sanitizer sees an overrun.
-        alignas(uint64_t) std::array<std::byte, dataplane::kPacketCapacity> bytes{};
-    };
+    // A buffer's first word says whether it is out. The frame ends where the allocation does, so
+    // that a sanitizer sees an overrun.
+    static constexpr size_t kHeaderBytes = sizeof(uint64_t);
 
-    std::vector<std::unique_ptr<Buffer>> buffers_;
-    std::vector<Buffer*> free_;
+    void grow();
+
+    size_t capacity_;
+    std::vector<std::unique_ptr<std::byte[]>> buffers_;
+    std::vector<std::byte*> free_;
     size_t limit_ = kNoLimit;
 };
 
