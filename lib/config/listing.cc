@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/fabric.h"
 #include "config/sections.h"
 
 namespace ronic::config {
@@ -23,7 +24,25 @@ struct PortText {
     std::string operator()(const PciPort& port) const {
         return fmt::format("{{type: pci, device: {:?}}}", port.device);
     }
+    // The topology has said it.
+    std::string operator()(const FabricPort& /*port*/) const { return ""; }
 };
+
+std::string flow_text(const Node& node) {
+    std::vector<std::string> items;
+    items.reserve(node.children.size());
+    for (const Node& child : node.children) {
+        items.push_back(node.kind == Node::Kind::kMap
+                            ? fmt::format("{}: {}", child.name, flow_text(child))
+                            : flow_text(child));
+    }
+    if (node.kind == Node::Kind::kScalar) {
+        return fmt::format("{:?}", node.text);
+    }
+    const std::string inside = fmt::to_string(fmt::join(items, ", "));
+    return node.kind == Node::Kind::kList ? fmt::format("[{}]", inside)
+                                          : fmt::format("{{{}}}", inside);
+}
 
 // `brackets` is the opening one and the closing one.
 template <typename Items, typename Write>
@@ -57,11 +76,22 @@ Listing list_daemon(const Settings& settings) {
     Settings copy = settings;
     Section section(listing);
     read_daemon_sections(section, copy);
+    if (copy.fabric) {
+        section.list("topology", flow_text(*settings.given.find("topology")));
+        section.nested("switch", copy.fabric->switches, read_switch);
+    }
     return listing;
 }
 
 Listing list_nic(const NicSettings& settings) {
     nic::Config config = settings.nic;
+    if (std::holds_alternative<FabricPort>(settings.port)) {
+        Listing listing;
+        Section section(listing);
+        read_identity_keys(section, config);
+        read_stage_sections(section, config);
+        return listing;
+    }
     Listing listing{{"port", std::visit(PortText{}, settings.port)}};
     add_network(listing, config);
     if (settings.mac_given) {

@@ -1,11 +1,18 @@
 #include "config/load.h"
 
+#include <fmt/format.h>
+
 #include "config/document.h"
+#include "config/fabric.h"
 #include "config/nics.h"
+#include "config/plan.h"
 #include "config/sections.h"
 
 namespace ronic::config {
 namespace {
+
+// An lcore is polled later than it asks.
+constexpr Nanos kRealTimePacingSlack = std::chrono::microseconds(100);
 
 // In the loopback range, so that a program's TCP side channel can use the same address.
 constexpr const char* kDefaultNics = R"(
@@ -37,30 +44,84 @@ void supply_nics(Node& root, const std::optional<std::string>& interface) {
     (given != nullptr ? *given : root.children.emplace_back()) = std::move(nics);
 }
 
-Settings read_settings(const Node& root) {
-    Settings settings{.given = root};
-    nic::Config common;
-    Section section(Value(root, ""));
-    const Value nics = *section.find("nics");
-    read_stage_sections(section, common);
-    read_daemon_sections(section, settings);
-    section.finish();
-    common.seed = settings.seed;
-    settings.nics = read_nics(nics, common);
-    return settings;
+// Only a file that speaks of a sweep has variables, so a dollar sign is plain text in any other.
+Node with_assignments(Node root, const std::vector<std::string>& assignments) {
+    const auto has = [&](const char* key) { return root.find(key) != nullptr; };
+    if (std::ranges::any_of(std::array{"vars", "variants", "seeds", "title"}, has)) {
+        return only_scenario(std::move(root), assignments);
+    }
+    for (const std::string& assignment : assignments) {
+        assign(root, assignment, "--set " + assignment);
+    }
+    return root;
+}
+
+// Sets the defaults that follow from it in `common`.
+void read_network(const Value& value, const Purpose& purpose, Settings& settings,
+                  nic::Config& common) {
+    TopologySettings given = read_topology(value, purpose.files);
+    fabric::Config& network = *settings.fabric;
+    network.real_time = purpose.clock == Clock::kReal;
+    if (network.real_time && given.topology.hosts > kMaxNics) {
+        value.fail(fmt::format("a daemon has at most {} NICs; found {} hosts", kMaxNics,
+                               given.topology.hosts));
+    }
+    if (const std::optional<Value> mtu = Section(value).find("mtu"); mtu && network.real_time) {
+        roce_mtu(*mtu);
+    }
+    network.topology = std::move(given.topology);
+    settings.nodes_by_number = std::move(given.nodes_by_number);
+    set_host_defaults(network, given.mtu, common);
 }
 
 }  // namespace
+
+Settings read_settings(const Node& root, const Purpose& purpose) {
+    Settings settings{.seed = purpose.seed, .folder = purpose.files.base, .given = root};
+    nic::Config common;
+    if (purpose.clock == Clock::kReal) {
+        common.transport.congestion.pacing_slack = kRealTimePacingSlack;
+    }
+
+    Section section(Value(root, ""));
+    const std::optional<Value> nics = section.find("nics");
+    const std::optional<Value> topology = section.find("topology");
+    if (topology) {
+        section.nested("switch", settings.fabric.emplace().switches, read_switch);
+        read_network(*topology, purpose, settings, common);
+    } else if (const std::optional<Value> switches = section.find("switch")) {
+        switches->fail("there is no switch without a `topology`, such as {type: star, hosts: 3}");
+    }
+    read_stage_sections(section, common);
+    read_daemon_sections(section, settings);
+    for (const char* key : {"workload", "warmup", "duration", "simulation"}) {
+        section.find(key);
+    }
+    section.finish();
+
+    common.seed = settings.seed;
+    if (topology) {
+        settings.fabric->seed = ~settings.seed;
+        settings.nics =
+            topology->blamed_for([&] { return read_host_nics(nics, *settings.fabric, common); });
+    } else if (purpose.clock == Clock::kReal) {
+        settings.nics = read_nics(section.require("nics", "a NIC, or a topology"), common);
+    }
+    return settings;
+}
 
 Settings load(const Sources& sources) {
     Node root = sources.file ? parse_file(*sources.file) : Node{};
     // Refuses a file that is not a map.
     Value(root, "").entries();
-    supply_nics(root, sources.interface);
-    for (const std::string& assignment : sources.assignments) {
-        assign(root, assignment, "--set " + assignment);
+    const Node assigned = with_assignments(root, sources.assignments);
+    if (const Node* topology = assigned.find("topology"); topology == nullptr) {
+        supply_nics(root, sources.interface);
+    } else if (sources.interface) {
+        throw Error(topology->origin, topology->name, "--iface makes the only NIC, with no switch");
     }
-    return read_settings(root);
+    Files files{std::filesystem::path(sources.file.value_or("")).parent_path()};
+    return read_settings(with_assignments(root, sources.assignments), {Clock::kReal, files});
 }
 
 Settings changed(const Settings& settings, const std::vector<std::string>& assignments) {
@@ -72,7 +133,8 @@ Settings changed(const Settings& settings, const std::vector<std::string>& assig
             assign(root, assignment, "");
         }
     }
-    return read_settings(root);
+    Files files{settings.folder};
+    return read_settings(root, {Clock::kReal, files});
 }
 
 }  // namespace ronic::config

@@ -5,6 +5,7 @@
 
 #include "config/node.h"
 #include "config/settings.h"
+#include "config/topology.h"
 
 namespace ronic::config {
 
@@ -15,6 +16,17 @@ struct Sources {
 
     bool any() const { return file || interface || !assignments.empty(); }
 };
+
+enum class Clock : uint8_t { kReal, kVirtual };
+
+struct Purpose {
+    Clock clock;
+    Files& files;
+    uint64_t seed = 1;  // Unless the configuration has its own.
+};
+
+// All but what only a simulation reads.
+Settings read_settings(const Node& root, const Purpose& purpose);
 
 // Throws Error at the first mistake.
 Settings load(const Sources& sources);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/random.h"
+#include "config/fabric.h"
 #include "config/parsers.h"
 #include "config/ports.h"
 #include "config/sections.h"
@@ -34,10 +35,6 @@ std::string nic_name(const Value& value) {
                         kMaxNameLength, name));
     }
     return name;
-}
-
-uint32_t roce_mtu(const Value& value) {
-    return std::stoul(OneOf{{"256", "512", "1024", "2048", "4096"}}(value));
 }
 
 std::vector<nic::InterfaceAddress> addresses(const Value& value) {
@@ -204,7 +201,39 @@ void separate_captures(std::vector<NicSettings>& nics) {
     }
 }
 
+void read_host_nic(const Value& value, std::vector<NicSettings>& nics) {
+    const auto found = std::ranges::find_if(
+        nics, [&](const NicSettings& each) { return same_word(each.nic.name, value.node().name); });
+    if (found == nics.end()) {
+        value.fail(fmt::format("the topology's NICs are ronic0 to {}", nics.back().nic.name));
+    }
+    Section section(value);
+    read_identity_keys(section, found->nic);
+    read_stage_sections(section, found->nic);
+    section.finish();
+}
+
 }  // namespace
+
+uint32_t roce_mtu(const Value& value) {
+    return std::stoul(OneOf{{"256", "512", "1024", "2048", "4096"}}(value));
+}
+
+std::vector<NicSettings> read_host_nics(const std::optional<Value>& changes,
+                                        fabric::Config& network, const nic::Config& common) {
+    std::vector<NicSettings> nics;
+    for (nic::Config& nic : make_host_nics(network, common)) {
+        nics.push_back({std::move(nic), FabricPort{static_cast<fabric::NodeId>(nics.size())}});
+    }
+    for (const Value& entry : changes ? changes->entries() : std::vector<Value>{}) {
+        read_host_nic(entry, nics);
+    }
+    std::vector<nic::Config*> configs(nics.size());
+    std::ranges::transform(nics, configs.begin(), [](NicSettings& each) { return &each.nic; });
+    join_hosts(network, configs);
+    separate_captures(nics);
+    return nics;
+}
 
 std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common) {
     const std::vector<Value> entries = value.entries();

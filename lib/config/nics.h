@@ -15,4 +15,10 @@ inline constexpr std::string_view kDefaultOrigin = "the default configuration";
 // Each NIC starts from `common`, with a seed of its own drawn from that one's.
 std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common);
 
+// The NICs of a topology's hosts. `changes`, the `nics` section, may set some apart from the rest.
+std::vector<NicSettings> read_host_nics(const std::optional<Value>& changes,
+                                        fabric::Config& network, const nic::Config& common);
+
+uint32_t roce_mtu(const Value& value);
+
 }  // namespace ronic::config

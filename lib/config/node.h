@@ -16,6 +16,19 @@ public:
     Error(std::string_view origin, std::string_view key, std::string_view what);
 };
 
+// Calls `work`, and turns another module's complaint into an Error that says where it belongs.
+template <typename Work>
+auto blaming(std::string_view origin, std::string_view key, const Work& work) {
+    try {
+        return work();
+    } catch (const Error&) {
+        throw;
+    } catch (const std::runtime_error& error) {
+        const std::string_view what = error.what();
+        throw Error(what.starts_with(origin) ? "" : origin, key, what);
+    }
+}
+
 struct Node {
     enum class Kind : uint8_t { kEmpty, kScalar, kList, kMap };
 

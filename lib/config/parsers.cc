@@ -49,10 +49,53 @@ uint64_t Integer::operator()(const Value& value) const {
     return *number;
 }
 
+uint64_t Integer::of_name(const Value& entry) const {
+    const Node name{
+        .kind = Node::Kind::kScalar, .origin = entry.node().origin, .text = entry.node().name};
+    return (*this)(Value(name, entry.key()));
+}
+
+double Number::operator()(const Value& value) const {
+    const std::string expected = fmt::format("a number from {} to {}", least, most);
+    const double number = number_up_to(value, most, expected);
+    if (number < least) {
+        value.mismatch(expected);
+    }
+    return number;
+}
+
+uint64_t Kilobytes::operator()(const Value& value) const {
+    constexpr double kMost = 1e8;
+    return std::llround(Number{0, kMost}(value)*std::kilo::num);
+}
+
 Nanos Duration::operator()(const Value& value) const {
-    const int64_t units = most / unit;
-    const double number = number_up_to(value, units, fmt::format("a number from 0 to {}", units));
-    return Nanos(std::llround(number * unit.count()));
+    const auto in_units = [&](Nanos time) {
+        return static_cast<double>(time.count()) / unit.count();
+    };
+    return Nanos(std::llround(Number{in_units(least), in_units(most)}(value)*unit.count()));
+}
+
+Nanos time_with_unit(const Value& value) {
+    constexpr std::string_view kExpected =
+        "a time of at most an hour with its unit, such as 2ms or 500us";
+    constexpr std::array<std::pair<std::string_view, double>, 5> kUnits = {
+        {{"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"ms", 1e6}, {"s", 1e9}}};
+    constexpr double kMostNanos = 3600e9;
+    std::string text = value.text(kExpected);
+    std::erase(text, ' ');
+    for (const auto& [name, nanos] : kUnits) {
+        const size_t digits = text.size() - std::min(text.size(), name.size());
+        const std::optional<double> number = to_number<double>(text.substr(0, digits));
+        if (same_word(text.substr(digits), name) && number && *number >= 0 &&
+            *number * nanos <= kMostNanos) {
+            return Nanos(std::llround(*number * nanos));
+        }
+    }
+    if (text != "0") {
+        value.mismatch(kExpected);
+    }
+    return {};
 }
 
 size_t OneOf::index(const Value& value) const {
@@ -82,6 +125,11 @@ BitRate gigabits_per_second(const Value& value) {
         value.mismatch(expected);
     }
     return {static_cast<uint64_t>(std::llround(gbps * std::giga::num))};
+}
+
+BitRate limited_gigabits_per_second(const Value& value) {
+    return {
+        static_cast<uint64_t>(std::llround(Number{kLeastGbps, kMostGbps}(value)*std::giga::num))};
 }
 
 std::string listening_address(const Value& value) {

@@ -16,12 +16,28 @@ struct Integer {
     uint64_t most;
 
     uint64_t operator()(const Value& value) const;
+    // For a map whose keys are numbers.
+    uint64_t of_name(const Value& entry) const;
+};
+
+struct Number {
+    double least;
+    double most;
+
+    double operator()(const Value& value) const;
+};
+
+// Thousands of bytes, which may have a fraction.
+struct Kilobytes {
+    uint64_t operator()(const Value& value) const;
+    static Written written(uint64_t bytes) { return static_cast<double>(bytes) / std::kilo::num; }
 };
 
 // A number of `unit`s, which may have a fraction.
 struct Duration {
     Nanos unit;
     Nanos most;
+    Nanos least{};
 
     Nanos operator()(const Value& value) const;
     Written written(Nanos value) const { return std::chrono::duration<double>(value) / unit; }
@@ -79,6 +95,10 @@ bool boolean(const Value& value);
 double probability(const Value& value);
 // Zero is no limit.
 BitRate gigabits_per_second(const Value& value);
+BitRate limited_gigabits_per_second(const Value& value);
+
+// A number and its unit, as in 2ms: ns, us, ms or s.
+Nanos time_with_unit(const Value& value);
 // ADDRESS:PORT, with an IPv6 address in brackets.
 std::string listening_address(const Value& value);
 wire::Mac unicast_mac(const Value& value);

@@ -24,6 +24,10 @@ public:
     std::vector<Value> entries() const;
 
     [[noreturn]] void fail(std::string_view what) const;
+    template <typename Work>
+    auto blamed_for(const Work& work) const {
+        return blaming(node_->origin, key_, work);
+    }
     // Says what was expected, and what is there instead.
     [[noreturn]] void mismatch(std::string_view expected) const;
 

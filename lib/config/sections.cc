@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "config/congestion.h"
 #include "config/parsers.h"
 #include "net/ethernet_frame.h"
 #include "wire/psn.h"
@@ -47,15 +48,10 @@ void read_cm(Section& section, cm::Config& config) {
     section.read("ack_timeout", config.ack_timeout, Integer{1, cm::kLongestTimeout});
 }
 
-void read_fixed_controller(Section& section, cc::Config::Fixed& config) {
-    section.read("rate_gbps", config.rate, gigabits_per_second);
-    section.read("window_bytes", config.window_bytes, Integer{0, kMostBytes});
-}
-
-void read_congestion(Section& section, cc::Config& config) {
-    section.read("controller", config.controller, OneOf{cc::controller_names()});
-    section.read("cnp_interval_us", config.cnp_interval, Duration{1us, 1s});
-    section.nested("fixed", config.fixed, read_fixed_controller);
+void read_pfc(Section& section, nic::PfcConfig& config) {
+    section.read("enabled", config.enabled, boolean);
+    section.read("xoff_kb", config.xoff_bytes, Kilobytes{});
+    section.read("headroom_kb", config.headroom_bytes, Kilobytes{});
 }
 
 // A map from numbers to priorities, which leaves the rest of `table` as it is.
@@ -63,11 +59,7 @@ void read_priority_table(Section& section, std::string_view key, size_t least,
                          std::span<uint8_t> table) {
     const std::optional<Value> map = section.find(key);
     for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
-        Node number = entry.node();
-        number.kind = Node::Kind::kScalar;
-        number.text = number.name;
-        const uint64_t index = Integer{least, table.size() - 1}(Value(number, entry.key()));
-        table[index] = Integer{0, kPriorities - 1}(entry);
+        table[Integer{least, table.size() - 1}.of_name(entry)] = Integer{0, kPriorities - 1}(entry);
     }
     std::vector<std::string> pairs;
     for (size_t index = least; index < table.size(); ++index) {
@@ -143,6 +135,7 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("transport", config.transport, read_transport);
     section.nested("congestion", config.transport.congestion, read_congestion);
     section.nested("priority", config.priorities, read_priority);
+    section.nested("pfc", config.pfc, read_pfc);
     section.nested("cm", config.cm, read_cm);
     section.nested("memory", config, read_memory);
     section.nested("faults", config.faults, read_faults);
@@ -153,6 +146,10 @@ void read_link_keys(Section& section, nic::Config& config) {
     section.read("vlan", config.vlan, Integer{0, net::kMaxVlanId});
     section.read("link_gbps", config.link_rate, gigabits_per_second);
     section.read("udp_port", config.udp_port, Integer{1, UINT16_MAX});
+    read_identity_keys(section, config);
+}
+
+void read_identity_keys(Section& section, nic::Config& config) {
     section.read("vendor_id", config.vendor_id, Integer{0, kMaxOui});
     section.read("part_id", config.part_id, Integer{0, UINT32_MAX});
 }

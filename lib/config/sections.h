@@ -11,6 +11,7 @@ void read_stage_sections(Section& section, nic::Config& config);
 
 // A NIC's plain keys about its link and its identity.
 void read_link_keys(Section& section, nic::Config& config);
+void read_identity_keys(Section& section, nic::Config& config);
 
 // What belongs to no NIC.
 void read_daemon_sections(Section& section, Settings& settings);

@@ -1,11 +1,13 @@
 // Everything that a configuration says about one daemon.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "config/node.h"
+#include "fabric/config.h"
 #include "nic/config.h"
 #include "runtime/config.h"
 
@@ -30,7 +32,12 @@ struct PciPort {
     std::string device;  // In full, as 0000:3b:00.0.
 };
 
-using Port = std::variant<RingPort, MemifPort, AfPacketPort, PciPort>;
+// A host's link in the topology.
+struct FabricPort {
+    fabric::NodeId host = 0;
+};
+
+using Port = std::variant<RingPort, MemifPort, AfPacketPort, PciPort, FabricPort>;
 
 struct NicSettings {
     // Only a NIC on a kernel interface may have no address yet.
@@ -43,10 +50,14 @@ struct NicSettings {
 
 struct Settings {
     std::vector<NicSettings> nics;
+    std::optional<fabric::Config> fabric;
+    // See TopologySettings.
+    std::vector<std::optional<fabric::NodeId>> nodes_by_number;
     runtime::Config runtime;
-    uint64_t seed = 1;            // Each NIC's is drawn from it.
-    std::string metrics_address;  // Where Prometheus may scrape, or empty.
-    Node given;                   // What all of this was read from.
+    uint64_t seed = 1;             // Each NIC's is drawn from it.
+    std::string metrics_address;   // Where Prometheus may scrape, or empty.
+    std::filesystem::path folder;  // That the files it names are relative to.
+    Node given;                    // What all of this was read from.
 };
 
 }  // namespace ronic::config

@@ -35,6 +35,7 @@ hostif::AddressVector Way::address_on(const nic::Nic& nic) const {
     constexpr unsigned kPriorityShift = 5;
     const auto gid_index = std::ranges::find(nic.gids(), source) - nic.gids().begin();
     return {.destination = destination.bytes,
+            .flow_label = flow_label,
             .gid_index = static_cast<uint8_t>(gid_index),
             .traffic_class = static_cast<uint8_t>(priority << kPriorityShift),
             .service_level = priority,
@@ -100,10 +101,7 @@ void Endpoint::add_queue(hostif::CreateQp request, uint32_t access) {
     request.receive_ring.offset = work_rings_.pool_offset + receives_at;
 
     const hostif::CreateQp::Reply qp = context_->execute(request);
-    context_->execute(hostif::ModifyQp{
-        .handle = qp.handle,
-        .mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-        .attributes = {.state = IBV_QPS_INIT, .port = hostif::kPortNumber, .access = access}});
+    initialise(*context_, qp.handle, access);
     queues_.push_back({qp.handle,
                        qp.number,
                        {{&work_rings_.bytes[sends_at], sends}, doorbell_, qp.number},
@@ -111,27 +109,39 @@ void Endpoint::add_queue(hostif::CreateQp request, uint32_t access) {
 }
 
 void Endpoint::connect(uint32_t qp, const Way& way, const Pairing& pairing) {
-    context_->execute(hostif::ModifyQp{.handle = queues_[qp].handle,
-                                       .mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
-                                               IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                               IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-                                       .attributes = {.state = IBV_QPS_RTR,
-                                                      .mtu = way.mtu,
-                                                      .address = way.address_on(nic_),
-                                                      .destination_qp = pairing.peer_qp,
-                                                      .receive_psn = pairing.receive_psn,
-                                                      .max_peer_reads = hostif::kMaxReadsAndAtomics,
-                                                      .min_rnr_timer = kRnrWait}});
-    context_->execute(hostif::ModifyQp{.handle = queues_[qp].handle,
-                                       .mask = IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                                               IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
-                                               IBV_QP_MAX_QP_RD_ATOMIC,
-                                       .attributes = {.state = IBV_QPS_RTS,
-                                                      .send_psn = pairing.send_psn,
-                                                      .max_reads = hostif::kMaxReadsAndAtomics,
-                                                      .timeout = way.timeout,
-                                                      .retry_count = kMostRetries,
-                                                      .rnr_retry = kMostRetries}});
+    traffic::connect(*context_, nic_, queues_[qp].handle, way, pairing);
+}
+
+void initialise(nic::Context& context, hostif::Handle qp, uint32_t access) {
+    context.execute(hostif::ModifyQp{
+        .handle = qp,
+        .mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+        .attributes = {.state = IBV_QPS_INIT, .port = hostif::kPortNumber, .access = access}});
+}
+
+void connect(nic::Context& context, const nic::Nic& nic, hostif::Handle qp, const Way& way,
+             const Pairing& pairing) {
+    context.execute(hostif::ModifyQp{.handle = qp,
+                                     .mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
+                                             IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                                             IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+                                     .attributes = {.state = IBV_QPS_RTR,
+                                                    .mtu = way.mtu,
+                                                    .address = way.address_on(nic),
+                                                    .destination_qp = pairing.peer_qp,
+                                                    .receive_psn = pairing.receive_psn,
+                                                    .max_peer_reads = hostif::kMaxReadsAndAtomics,
+                                                    .min_rnr_timer = kRnrWait}});
+    context.execute(hostif::ModifyQp{.handle = qp,
+                                     .mask = IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                                             IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+                                             IBV_QP_MAX_QP_RD_ATOMIC,
+                                     .attributes = {.state = IBV_QPS_RTS,
+                                                    .send_psn = pairing.send_psn,
+                                                    .max_reads = hostif::kMaxReadsAndAtomics,
+                                                    .timeout = way.timeout,
+                                                    .retry_count = kMostRetries,
+                                                    .rnr_retry = kMostRetries}});
 }
 
 }  // namespace ronic::traffic

@@ -41,6 +41,7 @@ struct Way {
     uint32_t mtu = 0;
     uint8_t priority = 0;
     uint8_t timeout = 0;
+    uint32_t flow_label = 0;
 
     hostif::AddressVector address_on(const nic::Nic& nic) const;
 };
@@ -55,6 +56,26 @@ struct Pairing {
 struct Window {
     uint64_t address = 0;
     uint32_t key = 0;
+};
+
+// The steps of an RC QP from RESET to INIT, and from there to RTS.
+void initialise(nic::Context& context, hostif::Handle qp, uint32_t access);
+void connect(nic::Context& context, const nic::Nic& nic, hostif::Handle qp, const Way& way,
+             const Pairing& pairing);
+
+// Turns each event into a call. Nothing is queued, so nothing is ever withdrawn.
+class Signal final : public transport::EventQueue {
+public:
+    explicit Signal(std::function<void()> call) : call_(std::move(call)) {}
+
+    bool post(uint64_t /*cookie*/, ibv_event_type /*type*/) override {
+        call_();
+        return false;
+    }
+    uint32_t withdraw(uint64_t /*cookie*/) override { return 0; }
+
+private:
+    std::function<void()> call_;
 };
 
 // It is made, connected and destroyed on the control path, while the NIC runs.
@@ -87,21 +108,6 @@ public:
     }
 
 private:
-    // Nothing is queued, so nothing is ever withdrawn.
-    class Signal final : public transport::EventQueue {
-    public:
-        explicit Signal(std::function<void()> call) : call_(std::move(call)) {}
-
-        bool post(uint64_t /*cookie*/, ibv_event_type /*type*/) override {
-            call_();
-            return false;
-        }
-        uint32_t withdraw(uint64_t /*cookie*/) override { return 0; }
-
-    private:
-        std::function<void()> call_;
-    };
-
     uint32_t register_buffer(hostif::Handle pd, uint32_t access);
     void add_queue(hostif::CreateQp request, uint32_t access);
 

@@ -1,0 +1,90 @@
+#include "config/congestion.h"
+
+#include <fmt/format.h>
+
+#include "base/registry.h"
+#include "cc/controllers.h"
+#include "config/parsers.h"
+
+namespace ronic::config {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint64_t kMostWindowBytes = 1U << 30;
+
+void read_fixed_controller(Section& section, cc::Config::Fixed& config) {
+    section.read("rate_gbps", config.rate, gigabits_per_second);
+    section.read("window_bytes", config.window_bytes, Integer{0, kMostWindowBytes});
+}
+
+void read_parameter(Section& section, const cc::Kind& kind, const cc::Parameter& parameter,
+                    cc::Config& config) {
+    double number = kind.value_of(parameter.name, config);
+    if (parameter.is_flag) {
+        bool flag = number != 0;
+        section.read(parameter.name, flag, boolean);
+        number = flag ? 1 : 0;
+    } else {
+        section.read(parameter.name, number, Number{parameter.least, parameter.most});
+    }
+    if (section.find(parameter.name)) {
+        config.tunings[kind.name].values[std::string(parameter.name)] = number;
+    }
+}
+
+void read_tuning(Section& section, const cc::Kind& kind, cc::Config& config) {
+    if (!kind.presets.empty()) {
+        std::string& preset = config.tunings[kind.name].preset;
+        preset = preset.empty() ? kind.presets.front().name : preset;
+        section.read("preset", preset, OneOf{names_in(kind.presets)});
+    }
+    for (const cc::Parameter& parameter : kind.parameters) {
+        read_parameter(section, kind, parameter, config);
+    }
+}
+
+void read_controllers_by_priority(Section& section, cc::Config& config) {
+    constexpr std::string_view kKey = "by_priority";
+    const std::optional<Value> map = section.find(kKey);
+    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
+        config.by_priority[Integer{0, kPriorities - 1}.of_name(entry)] =
+            OneOf{cc::controller_names()}(entry);
+    }
+    std::vector<std::string> pairs;
+    for (size_t priority = 0; priority < kPriorities; ++priority) {
+        if (!config.by_priority[priority].empty()) {
+            pairs.push_back(fmt::format("{}: {}", priority, config.by_priority[priority]));
+        }
+    }
+    section.list(kKey, fmt::format("{{{}}}", fmt::join(pairs, ", ")));
+}
+
+}  // namespace
+
+void read_congestion(Section& section, cc::Config& config) {
+    section.read("controller", config.controller, OneOf{cc::controller_names()});
+    read_controllers_by_priority(section, config);
+    section.read("cnp_interval_us", config.cnp_interval, Duration{1us, 1s});
+    section.read("cnp_priority", config.cnp_priority, Integer{0, kPriorities - 1});
+    section.read("ack_priority", config.ack_priority, Integer{0, kPriorities - 1});
+    section.read("ecn", config.ecn, boolean);
+    section.read("tcd", config.tcd, boolean);
+    section.read("pacing", config.pacing, boolean);
+    section.read("pacing_slack_us", config.pacing_slack, Duration{1us, 1s});
+    section.read("window", config.window,
+                 enumerator<cc::Window>({"own", "off", "fixed", "scaled"}));
+    section.read("window_bytes", config.window_bytes, Integer{0, kMostWindowBytes});
+    section.read("base_rtt_us", config.base_rtt, Duration{1us, 10s});
+    section.read("line_gbps", config.line_rate, limited_gigabits_per_second);
+    section.nested("fixed", config.fixed, read_fixed_controller);
+    for (const cc::Kind& kind : cc::kinds()) {
+        if (!kind.parameters.empty()) {
+            section.nested(kind.name, config, [&](Section& own, cc::Config& target) {
+                read_tuning(own, kind, target);
+            });
+        }
+    }
+}
+
+}  // namespace ronic::config

@@ -1,0 +1,154 @@
+#include "config/scenario.h"
+
+#include <fmt/format.h>
+
+#include "cc/controllers.h"
+#include "config/load.h"
+#include "config/parsers.h"
+#include "config/workload.h"
+
+namespace ronic::config {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos kLongestRun = 1h;
+constexpr Nanos kUsualDrain = 10s;
+constexpr uint8_t kLongestAckTimeout = 31;
+
+// A host stands for its link; any other is named by its two ends, as in leaf0-spine1.
+uint32_t link_named(const Value& value, const fabric::Topology& topology) {
+    constexpr std::string_view kExpected = "a host such as h0, or a link such as h0-s0";
+    std::string name = value.text(kExpected);
+    std::ranges::replace(name, '>', '-');
+    for (uint32_t index = 0; index < topology.links.size(); ++index) {
+        const fabric::Link& link = topology.links[index];
+        for (const fabric::NodeId end : {link.a, link.b}) {
+            const std::string& near = topology.names[end];
+            const std::string& far = topology.names[link.other_end(end)];
+            if ((topology.is_host(end) && same_word(name, near)) ||
+                same_word(name, fmt::format("{}-{}", near, far))) {
+                return index;
+            }
+        }
+    }
+    value.mismatch(kExpected);
+}
+
+void read_times(const Node& root, SimulationSettings& settings) {
+    Section section(Value(root, ""));
+    if (const std::optional<Value> warmup = section.find("warmup")) {
+        settings.warmup = Instant(time_with_unit(*warmup));
+    }
+    if (const std::optional<Value> duration = section.find("duration")) {
+        settings.end = Instant(time_with_unit(*duration));
+        if (settings.end <= settings.warmup) {
+            duration->mismatch("more than the warm-up, which it includes");
+        }
+    }
+}
+
+// Returns whether packets have their payload.
+bool read_simulation(Section& section, const fabric::Topology& topology,
+                     SimulationSettings& settings) {
+    bool payload = false;
+    const Nanos least =
+        (settings.end != kNever ? settings.end : settings.warmup).time_since_epoch();
+    Nanos limit = least + kUsualDrain;
+    section.read("limit_ms", limit, Duration{1ms, 2 * kLongestRun, least});
+    settings.give_up_at = Instant(limit);
+    section.read("payload", payload, boolean);
+    section.read("sample_us", settings.sample_interval, Duration{1us, 1s, 1ns});
+    section.read("series_us", settings.series_interval, Duration{1us, 1s, 1ns});
+    section.read("traced_flows", settings.traced_flows, Integer{0, 1024});
+    section.read("deadlock_ms", settings.deadlock_after, Duration{1ms, kLongestRun, 1us});
+    section.read("ack_timeout", settings.ack_timeout, Integer{0, kLongestAckTimeout});
+    section.read("capture", settings.captured_links,
+                 list_of<uint32_t>([&](const Value& item) { return link_named(item, topology); }));
+    section.read("snap_bytes", settings.snap_bytes, Integer{0, capture::kMostSnapBytes});
+    section.finish();
+    return payload || !settings.captured_links.empty();
+}
+
+// Time before the first flow would only dilute the rates.
+void start_measuring_with_traffic(Scenario& scenario) {
+    Instant first = kNever;
+    for (const workload::Group& group : scenario.groups) {
+        const Nanos lead =
+            group.flows.empty()
+                ? 0ns
+                : std::ranges::min(group.flows, {}, &workload::ListedFlow::start).start;
+        first = std::min(first, group.start + lead);
+    }
+    if (first < scenario.simulation.end) {
+        scenario.simulation.warmup = std::max(scenario.simulation.warmup, first);
+    }
+}
+
+// What is allowed, but seldom meant.
+void note_surprises(const Scenario& scenario, std::vector<std::string>& notes) {
+    const nic::Config& nic = scenario.nics.front();
+    const cc::Config& congestion = nic.transport.congestion;
+    const double round_trip_bytes =
+        congestion.base_rtt.count() / 8e9 * nic.link_rate.bits_per_second;
+    if (static_cast<double>(nic.transport.window_packets) * nic.mtu < round_trip_bytes) {
+        notes.push_back(
+            fmt::format("transport.window_packets, {}, keeps a QP from filling the longest path",
+                        nic.transport.window_packets));
+    }
+    for (const workload::Group& group : scenario.groups) {
+        const std::string& controller = congestion.controller_at(group.priority);
+        if (group.operation == workload::Operation::kRead &&
+            cc::kind_named(controller).needs_acks) {
+            notes.push_back(
+                fmt::format("{} does not govern the READ responses of {}", controller, group.name));
+        }
+        const auto late = std::ranges::count_if(group.flows, [&](const workload::ListedFlow& flow) {
+            return group.start + flow.start >= group.stop;
+        });
+        if (late != 0) {
+            notes.push_back(fmt::format(
+                "{} flows of {} would start after its end, and are left out", late, group.name));
+        }
+    }
+}
+
+Value required(const Node& root, const char* key, std::string_view expected) {
+    return Section(Value(root, "")).require(key, expected);
+}
+
+}  // namespace
+
+Scenario read_scenario(const Node& root, Files& files, uint64_t seed) {
+    Settings settings = read_settings(root, {Clock::kVirtual, files, seed});
+    required(root, "topology", "a network to simulate, such as {type: star, hosts: 3}");
+    Scenario scenario{.network = std::move(*settings.fabric), .seed = seed};
+
+    read_times(root, scenario.simulation);
+    const Node nothing;
+    const Node* given = root.find("simulation");
+    Section section(Value(given != nullptr ? *given : nothing, "simulation"));
+    bool payload = read_simulation(section, scenario.network.topology, scenario.simulation);
+
+    for (NicSettings& host : settings.nics) {
+        if (!host.nic.capture.file.empty()) {
+            throw Error(root.origin, "capture.file",
+                        "is for a daemon; a simulation takes simulation.capture, such as [h0]");
+        }
+        payload |= host.nic.faults.corruption != 0;
+        scenario.nics.push_back(std::move(host.nic));
+    }
+    for (nic::Config& nic : scenario.nics) {
+        nic.transport.framing.payload = payload;
+    }
+
+    const Value groups =
+        required(root, "workload", "groups such as {bulk: {pattern: permutation}}");
+    scenario.groups = read_workload(groups, {scenario.network.topology, settings.nodes_by_number,
+                                             scenario.simulation.end, files});
+    start_measuring_with_traffic(scenario);
+    note_surprises(scenario, files.notes);
+    return scenario;
+}
+
+}  // namespace ronic::config

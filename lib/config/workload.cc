@@ -1,0 +1,265 @@
+#include "config/workload.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <set>
+
+#include "config/parsers.h"
+#include "hostif/device_limits.h"
+#include "workload/pattern.h"
+
+namespace ronic::config {
+namespace {
+
+using namespace std::chrono_literals;
+
+using workload::Group;
+using workload::HostId;
+
+constexpr size_t kMaxGroups = 256;
+constexpr uint32_t kMaxFanIn = 100'000;
+constexpr uint64_t kMaxStreamQps = 1'000'000;
+constexpr Duration kMicroseconds{1us, 1h};
+
+// FIRST-LAST, or one number for both. Either may have the letter `prefix` before it.
+std::optional<std::pair<uint64_t, uint64_t>> range_in(std::string text, char prefix) {
+    std::erase_if(text, [&](unsigned char letter) {
+        return letter == ' ' || std::tolower(letter) == prefix;
+    });
+    const char* end = text.data() + text.size();
+    std::pair<uint64_t, uint64_t> range;
+    std::from_chars_result result = std::from_chars(text.data(), end, range.first);
+    range.second = range.first;
+    if (result.ec == std::errc{} && result.ptr != end && *result.ptr == '-') {
+        result = std::from_chars(result.ptr + 1, end, range.second);
+    }
+    const bool whole = result.ec == std::errc{} && result.ptr == end;
+    return whole && range.first <= range.second ? std::optional(range) : std::nullopt;
+}
+
+std::vector<HostId> all_hosts(const WorkloadSetting& setting) {
+    std::vector<HostId> hosts(setting.topology.hosts);
+    std::iota(hosts.begin(), hosts.end(), 0);
+    return hosts;
+}
+
+std::vector<HostId> read_hosts(const Value& value, const WorkloadSetting& setting) {
+    constexpr std::string_view kExpected = "hosts such as 3, 0-7, [0, 4-6] or all";
+    std::vector<HostId> hosts;
+    std::set<HostId> seen;
+    for (const Value& item : value.items()) {
+        if (same_word(item.text(kExpected), "all")) {
+            return all_hosts(setting);
+        }
+        const auto range = range_in(item.text(kExpected), 'h');
+        if (!range) {
+            item.mismatch(kExpected);
+        }
+        for (uint64_t number = range->first; number <= range->second; ++number) {
+            const std::optional<HostId> host = setting.host_numbered(number);
+            if (!host || !seen.insert(*host).second) {
+                item.fail(host ? fmt::format("h{} is named twice", number)
+                               : fmt::format("the topology has no host h{}", number));
+            }
+            hosts.push_back(*host);
+        }
+    }
+    if (hosts.empty()) {
+        value.mismatch(kExpected);
+    }
+    return hosts;
+}
+
+HostId read_host(const Value& value, const WorkloadSetting& setting) {
+    const std::vector<HostId> hosts = read_hosts(value, setting);
+    if (hosts.size() != 1) {
+        value.mismatch("one host");
+    }
+    return hosts.front();
+}
+
+std::vector<traffic::SizeRow> size_rows(const Value& value) {
+    std::vector<traffic::SizeRow> rows;
+    for (const Value& item : value.items()) {
+        const std::vector<Value> pair = item.items();
+        if (pair.size() != 2) {
+            item.mismatch("[SIZE, CUMULATIVE SHARE]");
+        }
+        rows.push_back({Number{0, hostif::kMaxMessageBytes}(pair[0]), Number{0, 101}(pair[1]),
+                        item.node().origin});
+    }
+    return rows;
+}
+
+traffic::Sizes read_distribution(const Value& value, Files& files) {
+    Section section(value);
+    traffic::CdfOptions options;
+    section.read("interpolate", options.interpolate, boolean);
+    section.read("unit", options.unit, Integer{1, hostif::kMaxMessageBytes});
+    const std::optional<Value> file = section.find("file");
+    const std::optional<Value> rows = section.find("cdf");
+    section.finish();
+    if (file.has_value() == rows.has_value()) {
+        value.fail("a distribution has either `file` or `cdf`");
+    }
+    return value.blamed_for([&] {
+        return file ? traffic::Sizes::from_file(files.open(*file), options)
+                    : traffic::Sizes::from_rows(size_rows(*rows), options);
+    });
+}
+
+traffic::Sizes read_sizes(const Value& value, Files& files) {
+    if (value.node().kind == Node::Kind::kMap) {
+        return read_distribution(value, files);
+    }
+    const std::string expected =
+        fmt::format("bytes from 1 to {}, a range such as 64-4096, {{file: PATH}} or {{cdf: ROWS}}",
+                    hostif::kMaxMessageBytes);
+    const auto range = range_in(value.text(expected), ' ');
+    if (!range || range->first == 0 || range->second > hostif::kMaxMessageBytes) {
+        value.mismatch(expected);
+    }
+    return traffic::Sizes::uniform(range->first, range->second);
+}
+
+workload::ListedFlow read_flow(const Value& value, uint8_t priority,
+                               const WorkloadSetting& setting) {
+    workload::ListedFlow flow{.priority = priority};
+    const auto host = [&](const Value& given) { return read_host(given, setting); };
+    Section section(value);
+    section.read("from", flow.sender, host);
+    section.read("to", flow.receiver, host);
+    section.read("size", flow.bytes, Integer{1, workload::kMaxFlowBytes});
+    section.read("start_us", flow.start, kMicroseconds);
+    section.read("priority", flow.priority, Integer{0, kPriorities - 1});
+    section.finish();
+    section.require("from", "a host");
+    section.require("size", "a number of bytes");
+    if (const Value to = section.require("to", "a host"); flow.sender == flow.receiver) {
+        to.mismatch("another host than `from`");
+    }
+    return flow;
+}
+
+std::vector<workload::ListedFlow> read_flows(const Value& value, uint8_t priority,
+                                             const WorkloadSetting& setting) {
+    if (value.node().kind != Node::Kind::kScalar) {
+        return list_of<workload::ListedFlow>(
+            [&](const Value& item) { return read_flow(item, priority, setting); })(value);
+    }
+    const std::string path = setting.files.open(value);
+    return value.blamed_for(
+        [&] { return listed_flows(hpcc::read_flows(path, setting.files.notes), path, setting); });
+}
+
+void read_common_keys(Section& section, Group& group) {
+    Nanos start{};
+    std::optional<Nanos> stop;
+    section.read("op", group.operation, enumerator<workload::Operation>({"write", "read", "send"}));
+    section.read("priority", group.priority, Integer{0, kPriorities - 1});
+    section.read("start_us", start, kMicroseconds);
+    section.read("stop_us", stop, kMicroseconds);
+    group.start = Instant(start);
+    group.stop = std::min(group.stop, stop ? Instant(*stop) : kNever);
+    if (group.stop <= group.start) {
+        (stop ? section.find("stop_us") : section.find("start_us"))
+            ->fail("the group would stop before it starts");
+    }
+}
+
+// Asks only for the keys that the pattern reads, so that any other is refused.
+void read_pattern_keys(Section& section, const workload::PatternKind& kind, Group& group,
+                       const WorkloadSetting& setting) {
+    const auto read = [&](std::string_view key, auto& target, const auto& parse) {
+        if (std::ranges::count(kind.keys, key) != 0) {
+            section.read(key, target, parse);
+        }
+    };
+    const auto hosts = [&](const Value& value) { return read_hosts(value, setting); };
+    read("hosts", group.senders, hosts);
+    read("senders", group.senders, hosts);
+    read("receivers", group.receivers, hosts);
+    read("size", group.sizes, [&](const Value& value) { return read_sizes(value, setting.files); });
+    read("count", group.count, Integer{1, UINT32_MAX});
+    read("load", group.load, Number{0.000001, 10});
+    read("rate_gbps", group.rate, limited_gigabits_per_second);
+    read("period_us", group.period, kMicroseconds);
+    read("jitter_us", group.jitter, kMicroseconds);
+    read("fan_in", group.fan_in, Integer{1, kMaxFanIn});
+    read("qps", group.qps,
+         Integer{1, std::min<uint64_t>(hostif::kMaxQps, kMaxStreamQps / group.senders.size())});
+    read("depth", group.depth, Integer{1, hostif::kMaxQueueDepth});
+    read("flows", group.flows,
+         [&](const Value& value) { return read_flows(value, group.priority, setting); });
+    section.finish();
+    if (std::ranges::count(kind.keys, "size") != 0) {
+        section.require("size", "a number of bytes, a range or a distribution");
+    }
+}
+
+Group read_group(const Value& value, const WorkloadSetting& setting) {
+    Group group{.name = value.node().name,
+                .stop = setting.end,
+                .senders = all_hosts(setting),
+                .receivers = all_hosts(setting)};
+    if (group.name.empty() || same_word(group.name, "all")) {
+        value.fail("a group needs a name, and `all` stands for every group together");
+    }
+    Section section(value);
+    const OneOf patterns{workload::pattern_names()};
+    group.pattern = patterns(
+        section.require("pattern", fmt::format("one of {}", fmt::join(patterns.words, ", "))));
+    const workload::PatternKind& kind = workload::pattern_named(group.pattern);
+    read_common_keys(section, group);
+    read_pattern_keys(section, kind, group, setting);
+    if (const char* objection = kind.objection(group)) {
+        value.fail(objection);
+    }
+    return group;
+}
+
+}  // namespace
+
+std::optional<HostId> WorkloadSetting::host_numbered(uint64_t number) const {
+    if (nodes_by_number.empty()) {
+        return number < topology.hosts ? std::optional<HostId>(number) : std::nullopt;
+    }
+    const auto node = number < nodes_by_number.size() ? nodes_by_number[number] : std::nullopt;
+    return node && topology.is_host(*node) ? node : std::nullopt;
+}
+
+std::vector<Group> read_workload(const Value& value, const WorkloadSetting& setting) {
+    const std::vector<Value> entries = value.entries();
+    if (entries.empty() || entries.size() > kMaxGroups) {
+        value.fail(fmt::format("expected 1 to {} groups; found {}", kMaxGroups, entries.size()));
+    }
+    std::vector<Group> groups;
+    groups.reserve(entries.size());
+    for (const Value& entry : entries) {
+        groups.push_back(read_group(entry, setting));
+    }
+    return groups;
+}
+
+std::vector<workload::ListedFlow> listed_flows(const std::vector<hpcc::Flow>& flows,
+                                               const std::string& file,
+                                               const WorkloadSetting& setting) {
+    std::vector<workload::ListedFlow> listed;
+    listed.reserve(flows.size());
+    for (const hpcc::Flow& flow : flows) {
+        const std::optional<HostId> sender = setting.host_numbered(flow.source);
+        const std::optional<HostId> receiver = setting.host_numbered(flow.destination);
+        if (!sender || !receiver) {
+            throw std::runtime_error(fmt::format("{}:{}: node {} is not a host with a link", file,
+                                                 flow.line,
+                                                 sender ? flow.destination : flow.source));
+        }
+        listed.push_back({*sender, *receiver, flow.priority, flow.bytes, flow.start});
+    }
+    return listed;
+}
+
+}  // namespace ronic::config

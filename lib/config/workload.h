@@ -1,0 +1,26 @@
+// The `workload` section: groups of traffic by name.
+#pragma once
+
+#include "config/topology.h"
+#include "workload/group.h"
+
+namespace ronic::config {
+
+struct WorkloadSetting {
+    const fabric::Topology& topology;
+    // Empty unless the topology came from a file, whose numbers then name the hosts.
+    const std::vector<std::optional<fabric::NodeId>>& nodes_by_number;
+    Instant end;
+    Files& files;
+
+    std::optional<workload::HostId> host_numbered(uint64_t number) const;
+};
+
+std::vector<workload::Group> read_workload(const Value& value, const WorkloadSetting& setting);
+
+// Throws std::runtime_error, naming the line, for a flow whose ends are not both hosts.
+std::vector<workload::ListedFlow> listed_flows(const std::vector<hpcc::Flow>& flows,
+                                               const std::string& file,
+                                               const WorkloadSetting& setting);
+
+}  // namespace ronic::config
