@@ -1,0 +1,132 @@
+#include "experiment/csv.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace ronic::experiment {
+namespace {
+
+constexpr size_t kCsvBufferBytes = 1 << 16;
+// Nanoseconds in a quarter of an hour, and none of a double's rounding noise.
+constexpr int kCsvDigits = 12;
+
+bool looks_like_formula(std::string_view text) {
+    if (text.empty() || std::string_view("=+-@\t\r").find(text.front()) == std::string_view::npos) {
+        return false;
+    }
+    const std::string_view rest = text.substr(1);
+    const bool has_sign = text.front() == '+' || text.front() == '-';
+    return !(has_sign && rest.find_first_of("0123456789.") == 0 && number_in_cell(rest));
+}
+
+bool needs_quotes(char letter) {
+    return letter == ',' || letter == '"' || letter == '\n' || letter == '\r';
+}
+
+template <typename... Format>
+void append_number_cell(std::string& buffer, Format... number_and_format) {
+    std::array<char, 32> digits;
+    char* const first = digits.data();
+    const char* end = std::to_chars(first, first + digits.size(), number_and_format...).ptr;
+    buffer.append(first, end - first);
+    buffer += ',';
+}
+
+}  // namespace
+
+CsvWriter::CsvWriter(const std::filesystem::path& path, const std::vector<std::string>& header)
+    : file_(path) {
+    row(header);
+}
+
+void CsvWriter::close() {
+    file_.write(std::exchange(buffer_, {}));
+    file_.close();
+}
+
+void CsvWriter::put(std::string_view text) {
+    const bool quoted = std::ranges::any_of(text, needs_quotes);
+    if (quoted) {
+        buffer_ += '"';
+    }
+    if (looks_like_formula(text)) {
+        buffer_ += '\'';
+    }
+    for (const char letter : text) {
+        buffer_ += letter;
+        if (letter == '"') {
+            buffer_ += letter;
+        }
+    }
+    buffer_ += quoted ? "\"," : ",";
+}
+
+void CsvWriter::put(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+        put(text);
+    }
+}
+
+void CsvWriter::put(double number) {
+    if (std::isnan(number)) {
+        put(std::nullopt);
+    } else {
+        append_number_cell(buffer_, number, std::chars_format::general, kCsvDigits);
+    }
+}
+
+void CsvWriter::put_signed(int64_t number) {
+    append_number_cell(buffer_, number);
+}
+
+void CsvWriter::put_unsigned(uint64_t number) {
+    append_number_cell(buffer_, number);
+}
+
+void CsvWriter::end_row() {
+    if (buffer_.ends_with(',')) {
+        buffer_.pop_back();
+    }
+    buffer_ += '\n';
+    if (buffer_.size() >= kCsvBufferBytes) {
+        file_.write(buffer_);
+        buffer_.clear();
+    }
+}
+
+std::vector<std::vector<std::string>> split_csv(std::string_view text) {
+    std::vector<std::vector<std::string>> rows;
+    std::vector<std::string> cells(1);
+    bool quoted = false;
+    char previous = '\0';
+    for (const char letter : text) {
+        if (letter == '"') {
+            if (!quoted && previous == '"') {
+                cells.back() += letter;
+            }
+            quoted = !quoted;
+        } else if (quoted || !needs_quotes(letter)) {
+            cells.back() += letter;
+        } else if (letter == ',') {
+            cells.emplace_back();
+        } else if (letter == '\n') {
+            rows.push_back(std::exchange(cells, std::vector<std::string>(1)));
+        }
+        previous = letter;
+    }
+    if (cells.size() > 1 || !cells.front().empty()) {
+        rows.push_back(std::move(cells));
+    }
+    return rows;
+}
+
+std::optional<double> number_in_cell(std::string_view text) {
+    double number = 0;
+    const char* end = std::to_address(text.end());
+    const auto result = std::from_chars(std::to_address(text.begin()), end, number);
+    return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace ronic::experiment

@@ -1,0 +1,44 @@
+// What a sweep asks of a simulation.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "config/node.h"
+
+namespace ronic::experiment {
+
+struct Metric {
+    std::string group;
+    std::string name;
+    double value = 0;  // NaN is written as an empty cell, and left out of means.
+};
+
+struct Outcome {
+    std::vector<Metric> metrics;
+    std::vector<std::string> warnings;
+};
+
+struct Run {
+    const config::Node& scenario;
+    std::filesystem::path base;  // The YAML file's folder.
+    uint64_t seed;
+    // It exists. The model writes flows.csv, series.csv and captures there.
+    std::filesystem::path folder;
+    const std::atomic<bool>& cancelled;
+};
+
+struct Model {
+    // Throws on a mistake. Returns the other files that the scenario reads, as they are opened.
+    std::function<std::vector<std::filesystem::path>(const config::Node& scenario,
+                                                     const std::filesystem::path& base)>
+        check;
+    // Called from several threads at once. It returns early when cancelled.
+    std::function<Outcome(const Run&)> run;
+};
+
+}  // namespace ronic::experiment

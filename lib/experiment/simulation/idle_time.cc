@@ -1,0 +1,66 @@
+#include "experiment/simulation/idle_time.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+#include "wire/opcode.h"
+
+namespace ronic::experiment {
+namespace {
+
+// Frames that follow each other closely, by their sizes on the wire.
+struct Train {
+    uint32_t first = 0;
+    uint32_t middle = 0;
+    uint64_t middles = 0;
+    uint32_t last = 0;  // Zero if the first is alone.
+};
+
+// Each link stores and forwards. A frame leaves it when it has come in whole, and the one before
+// it has gone. The delays are the same for all, and are added at the end.
+double crossing_nanos(const std::vector<fabric::Cable>& cables, const Train& train) {
+    double first_done = 0;
+    double middles_done = 0;
+    double last_done = 0;
+    double delay = 0;
+    for (const fabric::Cable& cable : cables) {
+        const double per_byte = double{CHAR_BIT} * std::nano::den / cable.rate.bits_per_second;
+        first_done += train.first * per_byte;
+        const double behind_first = first_done + (train.middle * per_byte * train.middles);
+        middles_done = train.middles == 0
+                           ? first_done
+                           : std::max(behind_first, middles_done + (train.middle * per_byte));
+        last_done = std::max(last_done, middles_done) + (train.last * per_byte);
+        delay += cable.delay.count();
+    }
+    return last_done + delay;
+}
+
+}  // namespace
+
+Nanos idle_time(const std::vector<fabric::Cable>& path, const nic::Config& nic,
+                workload::Operation operation, uint64_t bytes) {
+    const size_t common = wire::kEthernetSize + (nic.vlan ? wire::kVlanTagSize : 0) +
+                          wire::ipv4::kSize + wire::udp::kSize + wire::kBthSize;
+    const auto size_of = [&](size_t header, uint64_t payload) {
+        return nic.transport.framing.wire_size(common + header, payload, {});
+    };
+    const bool reads = operation == workload::Operation::kRead;
+    const size_t last_header = reads ? wire::kAethSize : 0;
+    const size_t first_header =
+        operation == workload::Operation::kWrite ? wire::kRethSize : last_header;
+
+    const uint64_t packets = divide_up<uint64_t>(bytes, nic.mtu);
+    Train data{size_of(first_header, std::min<uint64_t>(bytes, nic.mtu)), size_of(0, nic.mtu)};
+    if (packets > 1) {
+        data.middles = packets - 2;
+        data.last = size_of(last_header, bytes - ((packets - 1) * nic.mtu));
+    }
+    const Train other{size_of(reads ? wire::kRethSize : wire::kAethSize, 0)};
+    const std::vector<fabric::Cable> back(path.rbegin(), path.rend());
+    return Nanos(std::llround(crossing_nanos(path, reads ? other : data) +
+                              crossing_nanos(back, reads ? data : other)));
+}
+
+}  // namespace ronic::experiment

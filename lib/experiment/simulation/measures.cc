@@ -1,0 +1,105 @@
+#include "experiment/simulation/measures.h"
+
+#include <algorithm>
+#include <climits>
+#include <numeric>
+
+namespace ronic::experiment {
+namespace {
+
+double ratio(double part, double whole) {
+    return whole > 0 ? part / whole : 0;
+}
+
+double mean(const std::vector<double>& values) {
+    return ratio(std::accumulate(values.begin(), values.end(), 0.0), values.size());
+}
+
+// Jain, Chiu and Hawe (1984).
+double fairness(const std::vector<double>& rates) {
+    const double sum = std::accumulate(rates.begin(), rates.end(), 0.0);
+    return ratio(sum * sum,
+                 rates.size() * std::inner_product(rates.begin(), rates.end(), rates.begin(), 0.0));
+}
+
+struct Pooled {
+    std::vector<double> times;
+    std::vector<double> slowdowns;
+    std::vector<double> jobs;
+    std::vector<double> flow_rates;
+    Delivery delivery;
+    double completions = 0;
+    double unfinished = 0;
+
+    void add(const Measures& part) {
+        for (const MessageRecord& message : part.messages) {
+            if (message.time) {
+                times.push_back(microseconds(*message.time));
+                slowdowns.push_back(message.slowdown());
+            } else {
+                ++unfinished;
+            }
+        }
+        std::ranges::transform(part.jobs, std::back_inserter(jobs), microseconds);
+        std::ranges::copy(part.flow_rates, std::back_inserter(flow_rates));
+        delivery += part.delivery;
+        completions += part.completions;
+    }
+};
+
+}  // namespace
+
+Delivery& Delivery::operator+=(const Delivery& other) {
+    bytes += other.bytes;
+    data_packets += other.data_packets;
+    marked_ce += other.marked_ce;
+    marked_ue += other.marked_ue;
+    return *this;
+}
+
+Delivery Delivery::operator-(const Delivery& other) const {
+    return {bytes - other.bytes, data_packets - other.data_packets, marked_ce - other.marked_ce,
+            marked_ue - other.marked_ue};
+}
+
+double quantile(std::vector<double>& values, double share) {
+    if (values.empty()) {
+        return 0;
+    }
+    const auto place = values.begin() + std::min<size_t>(share * values.size(), values.size() - 1);
+    std::ranges::nth_element(values, place);
+    return *place;
+}
+
+double microseconds(Nanos time) {
+    return std::chrono::duration<double, std::micro>(time).count();
+}
+
+std::vector<Metric> metrics_of(const std::string& group, const std::vector<const Measures*>& parts,
+                               Nanos measured) {
+    Pooled all;
+    for (const Measures* part : parts) {
+        all.add(*part);
+    }
+    std::vector<Metric> metrics;
+    const auto add = [&](const char* name, double value) {
+        metrics.push_back({group, name, value});
+    };
+    add("gbps", ratio(static_cast<double>(all.delivery.bytes) * CHAR_BIT, measured.count()));
+    add("mops", ratio(all.completions, microseconds(measured)));
+    add("messages", all.times.size());
+    add("mean_us", mean(all.times));
+    add("p50_us", quantile(all.times, 0.5));
+    add("p99_us", quantile(all.times, 0.99));
+    add("p50_slowdown", quantile(all.slowdowns, 0.5));
+    add("p95_slowdown", quantile(all.slowdowns, 0.95));
+    add("p99_slowdown", quantile(all.slowdowns, 0.99));
+    add("jct_us", mean(all.jobs));
+    add("jain", fairness(all.flow_rates));
+    add("ce_share", ratio(all.delivery.marked_ce, all.delivery.data_packets));
+    add("ue_share", ratio(all.delivery.marked_ue, all.delivery.data_packets));
+    add("unfinished", all.unfinished);
+    return metrics;
+}
+
+}  // namespace ronic::experiment

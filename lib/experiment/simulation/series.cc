@@ -1,0 +1,112 @@
+#include "experiment/simulation/series.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+namespace ronic::experiment {
+namespace {
+
+constexpr size_t kMostQueuesInASample = 32;
+constexpr uint64_t kSamplesBeforeDoubling = 500;
+
+Nanos first_interval(const config::SimulationSettings& settings) {
+    constexpr Nanos kShortest = std::chrono::microseconds(10);
+    const Nanos fitting =
+        settings.end == kNever ? kShortest : settings.end.time_since_epoch() / 400;
+    return settings.series_interval.value_or(std::max<Nanos>(fitting, kShortest));
+}
+
+double to_a_thousandth(double value) {
+    return std::round(value * 1000) / 1000;
+}
+
+}  // namespace
+
+Series::Series(const std::filesystem::path& file, const config::SimulationSettings& settings,
+               const fabric::Network& network, const std::deque<GroupRun>& groups)
+    : file_(file, {"time_us", "kind", "name", "value"}),
+      settings_(settings),
+      network_(network),
+      interval_(first_interval(settings)) {
+    for (const GroupRun& group : groups) {
+        groups_.push_back({group});
+    }
+}
+
+void Series::sample(Instant now) {
+    const double time = microseconds(now.time_since_epoch());
+    for (Watched& watched : groups_) {
+        file_.row(time, "group_gbps", watched.group.name(),
+                  gbps(watched.bytes, watched.group.delivered_bytes(), now));
+        sample_flows(watched, now);
+        adopt_flows(watched);
+    }
+    sample_queues(time);
+    if (!settings_.series_interval && ++samples_ % kSamplesBeforeDoubling == 0) {
+        interval_ *= 2;
+    }
+}
+
+double Series::gbps(uint64_t& bytes_before, uint64_t bytes, Instant now) const {
+    const uint64_t bits = (bytes - std::exchange(bytes_before, bytes)) * CHAR_BIT;
+    return to_a_thousandth(static_cast<double>(bits) / (now - interval_start_).count());
+}
+
+void Series::sample_queues(double time) {
+    using Place = fabric::Network::Place;
+    std::vector<const Place*> busy;
+    for (const Place& place : network_.places()) {
+        if (place.port != nullptr && place.port->queued_bytes() != 0) {
+            busy.push_back(&place);
+        }
+    }
+    const auto bytes_of = [](const Place* place) { return place->port->queued_bytes(); };
+    std::ranges::stable_sort(busy, std::greater{}, bytes_of);
+    busy.resize(std::min(busy.size(), kMostQueuesInASample));
+    for (const Place* place : busy) {
+        file_.row(time, "queue_kb", network_.name_of(*place), bytes_of(place) / 1e3);
+    }
+}
+
+void Series::sample_flows(Watched& watched, Instant now) {
+    const double time = microseconds(now.time_since_epoch());
+    for (Traced& traced : watched.flows) {
+        const GroupRun::OpenFlow* open = watched.group.flows()[traced.id].get();
+        if (open == nullptr || open->serial != traced.serial) {
+            continue;
+        }
+        file_.row(time, "flow_gbps", traced.name,
+                  gbps(traced.bytes, open->flow.delivery().bytes, now));
+        if (const cc::Controller* controller = open->flow.controller()) {
+            const auto write = [&](const char* name, double value) {
+                file_.row(time, name, traced.name, to_a_thousandth(value));
+            };
+            write("rate_gbps", controller->rate().bits_per_second / 1e9);
+            controller->trace(write, now);
+        }
+    }
+}
+
+// The first flows that are seen open are traced for the rest of their lives.
+void Series::adopt_flows(Watched& watched) const {
+    const auto& flows = watched.group.flows();
+    const std::vector<std::string>& names = network_.config().topology.names;
+    for (workload::FlowId id = 0;
+         id < flows.size() && watched.flows.size() < settings_.traced_flows; ++id) {
+        if (!flows[id] ||
+            std::ranges::count(watched.flows, flows[id]->serial, &Traced::serial) != 0) {
+            continue;
+        }
+        const workload::FlowSpec& spec = flows[id]->flow.spec();
+        watched.flows.push_back(
+            {id, flows[id]->serial,
+             fmt::format("{} {}: {}>{}", watched.group.name(), flows[id]->serial,
+                         names[spec.sender], names[spec.receiver]),
+             flows[id]->flow.delivery().bytes});
+    }
+}
+
+}  // namespace ronic::experiment

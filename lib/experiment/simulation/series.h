@@ -1,0 +1,51 @@
+// Writes series.csv: rates, queues and controllers' variables over time.
+#pragma once
+
+#include "experiment/csv.h"
+#include "experiment/simulation/group_run.h"
+#include "fabric/network.h"
+
+namespace ronic::experiment {
+
+class Series {
+public:
+    Series(const std::filesystem::path& file, const config::SimulationSettings& settings,
+           const fabric::Network& network, const std::deque<GroupRun>& groups);
+
+    // Unless it was given, it grows as the run goes on, so that the file stays small.
+    Nanos interval() const { return interval_; }
+
+    // A sample's rates are over the time between the two.
+    void start_interval(Instant now) { interval_start_ = now; }
+    void sample(Instant now);
+    void close() { file_.close(); }
+
+private:
+    struct Traced {
+        workload::FlowId id = 0;
+        uint64_t serial = 0;
+        std::string name;
+        uint64_t bytes = 0;
+    };
+
+    struct Watched {
+        const GroupRun& group;
+        uint64_t bytes = 0;
+        std::vector<Traced> flows;
+    };
+
+    void sample_queues(double time);
+    void sample_flows(Watched& watched, Instant now);
+    void adopt_flows(Watched& watched) const;
+    double gbps(uint64_t& bytes_before, uint64_t bytes, Instant now) const;
+
+    CsvWriter file_;
+    const config::SimulationSettings& settings_;
+    const fabric::Network& network_;
+    std::vector<Watched> groups_;
+    Nanos interval_;
+    Instant interval_start_{};
+    uint64_t samples_ = 0;
+};
+
+}  // namespace ronic::experiment

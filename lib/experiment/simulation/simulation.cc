@@ -1,0 +1,250 @@
+#include "experiment/simulation/simulation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "experiment/simulation/totals.h"
+#include "fabric/deadlock.h"
+
+namespace ronic::experiment {
+namespace {
+
+constexpr size_t kMostFlowRows = 1'000'000;
+
+size_t buffer_capacity(const config::Scenario& scenario) {
+    return scenario.nics.front().transport.framing.payload ? dataplane::kPacketCapacity
+                                                           : sim::HeapPool::kHeadersOnly;
+}
+
+Nanos step_for(const fabric::Topology& topology) {
+    Nanos step = std::chrono::microseconds(1);
+    for (const fabric::Link& link : topology.links) {
+        step = std::min(step, link.cable.delay);
+    }
+    return std::max(step, Nanos(1));
+}
+
+Host::Needs needs_of(const std::vector<workload::Group>& groups) {
+    Host::Needs needs;
+    for (const workload::Group& group : groups) {
+        needs.largest_message = std::max(needs.largest_message, group.largest_message());
+        // A burst of packets and a burst of timers may each complete whole queues, of both kinds.
+        const uint64_t deep_queues =
+            std::min<uint64_t>(group.senders.size() * group.qps, 2 * dataplane::kBurst);
+        needs.completions += 2 * std::max(deep_queues * group.depth, 4 * dataplane::kBurst);
+    }
+    needs.largest_message = std::min<uint64_t>(needs.largest_message, hostif::kMaxMessageBytes);
+    return needs;
+}
+
+// A group's traffic does not change when others are added or taken away.
+uint64_t seed_for(const std::string& name, uint64_t seed) {
+    for (const char letter : name) {
+        seed = Random(seed).next() + static_cast<unsigned char>(letter);
+    }
+    return Random(seed).next();
+}
+
+}  // namespace
+
+Simulation::Simulation(const config::Scenario& scenario, const std::filesystem::path& folder)
+    : scenario_(scenario),
+      settings_(scenario.simulation),
+      folder_(folder),
+      pool_(buffer_capacity(scenario)),
+      islands_(scenario.network.topology.nodes(), step_for(scenario.network.topology)),
+      network_(scenario.network, pool_),
+      routes_(network_.routes()),
+      captures_(settings_, network_, folder),
+      queues_(network_),
+      sample_interval_(
+          islands_.end_of_step(Instant(settings_.sample_interval)).time_since_epoch()) {
+    islands_.common().add(network_.rerouter());
+    for (const fabric::Network::Place& place : network_.places()) {
+        if (place.port != nullptr) {
+            islands_.island(place.node).add(*place.port);
+        }
+    }
+    add_hosts();
+    add_groups();
+    series_.emplace(folder / "series.csv", settings_, network_, groups_);
+}
+
+void Simulation::add_hosts() {
+    const Host::Needs needs = needs_of(scenario_.groups);
+    const auto on_completion = [this](const hostif::Completion& completion, Instant now) {
+        groups_[GroupRun::group_of(completion)].on_completion(completion, now);
+    };
+    for (const nic::Config& nic : scenario_.nics) {
+        sim::Executor& executor = islands_.island(hosts_.size());
+        const nic::Surroundings surroundings{network_.port_of(hosts_.size()), pool_, executor,
+                                             std::bind_front(&Simulation::log, this)};
+        hosts_.emplace_back(nic, surroundings, executor, needs, on_completion);
+    }
+}
+
+void Simulation::add_groups() {
+    const GroupRun::Surroundings surroundings{settings_, routes_, hosts_};
+    for (const workload::Group& group : scenario_.groups) {
+        islands_.common().add(groups_.emplace_back(group, groups_.size(), surroundings,
+                                                   seed_for(group.name, scenario_.seed)));
+    }
+}
+
+// A NIC logs only the QPs that fail.
+void Simulation::log(std::string_view line) {
+    if (failed_qps_++ == 0) {
+        warnings_.push_back(fmt::format("a QP failed, and others may have: {}", line));
+    }
+}
+
+bool Simulation::busy() const {
+    return std::ranges::any_of(groups_, &GroupRun::busy);
+}
+
+bool Simulation::ended() const {
+    return std::ranges::all_of(groups_, &GroupRun::ended);
+}
+
+Outcome Simulation::run(const std::atomic<bool>& cancelled) {
+    observe(islands_.now());
+    while (!ended() && !deadlocked_ && islands_.now() < settings_.give_up_at && !cancelled) {
+        islands_.step(next_stop());
+        captures_.write_step();
+        observe(islands_.now());
+    }
+    end_ = end_time();
+    if (!ended() && !deadlocked_) {
+        warnings_.push_back(fmt::format("the traffic had not ended at the time limit, {} ms",
+                                        microseconds(end_.time_since_epoch()) / 1e3));
+    }
+    stop_measuring(settings_.end != kNever ? settings_.end : end_);
+    std::ranges::for_each(groups_, &GroupRun::abandon);
+    series_->close();
+    captures_.close();
+    write_flows();
+    return outcome();
+}
+
+Instant Simulation::end_time() const {
+    if (!ended()) {
+        return islands_.now();
+    }
+    return std::ranges::max_element(groups_, {}, &GroupRun::last_event)->last_event();
+}
+
+// Nothing is watched while no message is under way. Samples are taken where steps end anyway, so
+// watching changes nothing.
+Instant Simulation::next_stop() const {
+    const Instant edge = !measured_from_    ? settings_.warmup
+                         : !measured_until_ ? settings_.end
+                                            : kNever;
+    return std::min({edge, settings_.give_up_at, next_series_, busy() ? next_sample_ : kNever});
+}
+
+void Simulation::observe(Instant now) {
+    if (!measured_from_ && now >= settings_.warmup) {
+        start_measuring(now);
+    }
+    if (now >= settings_.end) {
+        stop_measuring(now);
+    }
+    if (now >= next_sample_) {
+        if (now == next_sample_) {
+            queues_.sample();
+        }
+        next_sample_ = now + sample_interval_ - ((now - next_sample_) % sample_interval_);
+    }
+    if (now == next_series_) {
+        series_->sample(now);
+        next_series_ = kNever;
+    }
+    if (next_series_ == kNever && busy()) {
+        series_->start_interval(now);
+        next_series_ = islands_.end_of_step(now + series_->interval());
+    }
+    if (now >= next_deadlock_check_) {
+        next_deadlock_check_ = now + (settings_.deadlock_after / 4);
+        if (const auto cycle = find_deadlock(network_, now - settings_.deadlock_after)) {
+            deadlocked_ = true;
+            warnings_.push_back(fmt::format("PFC DEADLOCK, found at {} us: {}",
+                                            microseconds(now.time_since_epoch()), *cycle));
+        }
+    }
+}
+
+void Simulation::start_measuring(Instant now) {
+    measured_from_ = now;
+    next_sample_ = islands_.end_of_step(now);
+    for (GroupRun& group : groups_) {
+        group.start_measuring(now);
+    }
+}
+
+void Simulation::stop_measuring(Instant now) {
+    if (measured_until_) {
+        return;
+    }
+    measured_until_ = now;
+    next_sample_ = kNever;
+    for (GroupRun& group : groups_) {
+        group.stop_measuring(now);
+    }
+}
+
+Outcome Simulation::outcome() const {
+    const Nanos measured = *measured_until_ - measured_from_.value_or(*measured_until_);
+    std::vector<const Measures*> all;
+    std::ranges::transform(groups_, std::back_inserter(all),
+                           [](const GroupRun& group) { return &group.measures(); });
+    Outcome outcome{metrics_of("all", all, measured), warnings_};
+    const double unfinished = outcome.metrics.back().value;
+
+    const uint64_t samples = measured / sample_interval_;
+    outcome.metrics.push_back({"all", "queue_p99_kb", queues_.highest_p99_bytes(samples) / 1e3});
+    outcome.metrics.push_back({"all", "queue_max_kb", queues_.most_bytes() / 1e3});
+    outcome.metrics.push_back({"all", "end_us", microseconds(end_.time_since_epoch())});
+    outcome.metrics.push_back({"all", "deadlock", deadlocked_ ? 1.0 : 0.0});
+    add_totals(network_, hosts_, outcome);
+    for (const GroupRun& group : groups_) {
+        std::ranges::copy(metrics_of(group.name(), {&group.measures()}, measured),
+                          std::back_inserter(outcome.metrics));
+        if (group.measures().messages.empty()) {
+            outcome.warnings.push_back(
+                fmt::format("no message of {} began in the measured time, so its times and "
+                            "slowdowns are given as 0",
+                            group.name()));
+        }
+    }
+    if (unfinished != 0) {
+        outcome.warnings.push_back(fmt::format("{} messages are UNFINISHED", unfinished));
+    }
+    return outcome;
+}
+
+// Past the limit, every group keeps the same share of its messages, evenly spread.
+void Simulation::write_flows() const {
+    size_t total = 0;
+    for (const GroupRun& group : groups_) {
+        total += group.measures().messages.size();
+    }
+    const size_t stride = std::max<size_t>(divide_up(total, kMostFlowRows), 1);
+    const std::vector<std::string>& names = scenario_.network.topology.names;
+    CsvWriter file(folder_ / "flows.csv", {"group", "source", "destination", "priority", "bytes",
+                                           "start_us", "time_us", "ideal_us", "slowdown"});
+    for (const GroupRun& group : groups_) {
+        const std::deque<MessageRecord>& messages = group.measures().messages;
+        for (size_t index = 0; index < messages.size(); index += stride) {
+            const MessageRecord& message = messages[index];
+            file.row(group.name(), names[message.sender], names[message.receiver], message.priority,
+                     message.bytes, microseconds(message.wanted.time_since_epoch()),
+                     message.time ? microseconds(*message.time) : NAN, microseconds(message.idle),
+                     message.time ? std::round(message.slowdown() * 1e4) / 1e4 : NAN);
+        }
+    }
+    file.close();
+}
+
+}  // namespace ronic::experiment

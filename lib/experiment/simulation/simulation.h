@@ -1,0 +1,64 @@
+// One run of a scenario in virtual time.
+#pragma once
+
+#include "experiment/simulation/link_captures.h"
+#include "experiment/simulation/queue_sampler.h"
+#include "experiment/simulation/series.h"
+#include "sim/heap_pool.h"
+#include "sim/islands.h"
+
+namespace ronic::experiment {
+
+class Simulation {
+public:
+    // Its files go into `folder`. The scenario must outlive it.
+    Simulation(const config::Scenario& scenario, const std::filesystem::path& folder);
+
+    // Until the traffic has ended, the time is up, the network has deadlocked, or it is cancelled.
+    Outcome run(const std::atomic<bool>& cancelled);
+
+    const std::deque<GroupRun>& groups() const { return groups_; }
+
+private:
+    void add_hosts();
+    void add_groups();
+    void log(std::string_view line);
+
+    bool busy() const;
+    bool ended() const;
+    Instant next_stop() const;
+    Instant end_time() const;
+    void observe(Instant now);
+    void start_measuring(Instant now);
+    void stop_measuring(Instant now);
+
+    Outcome outcome() const;
+    void write_flows() const;
+
+    const config::Scenario& scenario_;
+    const config::SimulationSettings& settings_;
+    std::filesystem::path folder_;
+    std::vector<std::string> warnings_;
+    uint64_t failed_qps_ = 0;
+
+    sim::HeapPool pool_;
+    sim::Islands islands_;  // One for each node.
+    fabric::Network network_;
+    fabric::Routes routes_;  // As they were at the start.
+    LinkCaptures captures_;
+    std::deque<Host> hosts_;
+    std::deque<GroupRun> groups_;
+
+    QueueSampler queues_;
+    std::optional<Series> series_;
+    std::optional<Instant> measured_from_;
+    std::optional<Instant> measured_until_;
+    Instant next_sample_ = kNever;
+    Instant next_series_ = kNever;
+    Nanos sample_interval_;
+    Instant next_deadlock_check_{};
+    Instant end_{};
+    bool deadlocked_ = false;
+};
+
+}  // namespace ronic::experiment

@@ -1,0 +1,81 @@
+#include "experiment/simulation/totals.h"
+
+#include <fmt/format.h>
+
+namespace ronic::experiment {
+namespace {
+
+CounterValues sum_of_nics(const std::deque<Host>& hosts) {
+    CounterValues sum;
+    for (const Host& host : hosts) {
+        for (const auto& [name, value] : host.nic().counters()) {
+            sum[name] += value;
+        }
+    }
+    return sum;
+}
+
+CounterValues drops_by_cause(const fabric::Network& network, const CounterValues& nics) {
+    CounterValues drops = {
+        {"for want of a NIC's receive buffer", nics.at("rx_discards_phy")},
+        {"by injected faults", nics.at("fault_lost") + nics.at("fault_dropped_nth") +
+                                   nics.at("icrc_errors") + nics.at("drop_tx_link_down") +
+                                   nics.at("drop_rx_link_down")}};
+    for (const fabric::Network::Place& place : network.places()) {
+        drops["on lossy or cut links"] += place.end->lost();
+        if (place.port != nullptr) {
+            drops["for want of PFC headroom"] += place.port->counters().drop_headroom;
+            drops["for want of a switch's buffer"] += place.port->counters().drop_buffer;
+            drops["for want of a route"] += place.port->counters().drop_no_route;
+        }
+    }
+    return drops;
+}
+
+// Each time that a switch began to pause a priority, or a NIC to pause a switch.
+uint64_t count_pauses(const fabric::Network& network) {
+    uint64_t pauses = 0;
+    for (const fabric::Network::Place& place : network.places()) {
+        if (place.port != nullptr) {
+            const bool faces_host = network.config().topology.is_host(place.peer);
+            const fabric::PortCounters& counters = place.port->counters();
+            pauses += counters.pauses_sent + (faces_host ? counters.pauses_received : 0);
+        }
+    }
+    return pauses;
+}
+
+}  // namespace
+
+void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, Outcome& outcome) {
+    const CounterValues nics = sum_of_nics(hosts);
+    uint64_t drops = 0;
+    std::vector<std::string> causes;
+    for (const auto& [cause, count] : drops_by_cause(network, nics)) {
+        drops += count;
+        if (count != 0) {
+            causes.push_back(fmt::format("{} {}", count, cause));
+        }
+    }
+    if (drops != 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} packets were DROPPED: {}", drops, fmt::join(causes, ", ")));
+    } else if (const uint64_t timeouts = nics.at("local_ack_timeout_err"); timeouts != 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} ACK timeouts had packets sent again although none was lost; a higher "
+                        "simulation.ack_timeout avoids that",
+                        timeouts));
+    }
+
+    const auto add = [&](const char* name, double value) {
+        outcome.metrics.push_back({"all", name, value});
+    };
+    const uint64_t misses = nics.at("qpc_cache_misses");
+    add("pauses", count_pauses(network));
+    add("drops", drops);
+    add("retransmissions", nics.at("retransmitted_packets"));
+    add("cnps", nics.at("np_cnp_sent"));
+    add("qpc_miss_share", misses / std::max<double>(misses + nics.at("qpc_cache_hits"), 1));
+}
+
+}  // namespace ronic::experiment

@@ -1,0 +1,13 @@
+// What the switches and the NICs counted over a whole run, warm-up included.
+#pragma once
+
+#include "experiment/model.h"
+#include "experiment/simulation/host.h"
+#include "fabric/network.h"
+
+namespace ronic::experiment {
+
+// Adds metrics to the group `all`, and a warning if anything was dropped.
+void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, Outcome& outcome);
+
+}  // namespace ronic::experiment

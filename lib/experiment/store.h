@@ -1,0 +1,44 @@
+// The folder that a sweep writes to, which other threads and processes may be writing to as well.
+#pragma once
+
+#include "experiment/files.h"
+#include "experiment/records.h"
+
+namespace ronic::experiment {
+
+class Store {
+public:
+    // Makes the folder, or joins the same experiment in it. Results of anything else are refused,
+    // or with `overwrite` removed. The plan must outlive this.
+    Store(std::filesystem::path folder, const config::Plan& plan, const Identity& identity,
+          bool overwrite);
+
+    bool finished(size_t run) const;
+    // To be held around produce(), so that two commands never make the same run at once.
+    ByteLock lock_for(size_t run) const;
+    // Has `make` fill a folder, which becomes the run's unless it throws or returns nothing.
+    bool produce(size_t run,
+                 const std::function<std::optional<Outcome>(const std::filesystem::path&)>& make);
+    void forget(const std::vector<size_t>& runs);
+
+    std::vector<std::string> warnings(size_t run) const;
+    // Over the point's finished seeds.
+    std::vector<Metric> means(size_t point) const;
+    // Rebuilds results.csv from every finished run.
+    void refresh_results();
+    std::filesystem::path results_file() const;
+
+private:
+    ByteLock take_folder() const;
+    std::filesystem::path run_folder(size_t run) const;
+    // Finished or not, and of any experiment.
+    std::vector<std::filesystem::path> run_folders() const;
+    std::optional<std::string> obstacle(const Identity& identity) const;
+    void clear();
+
+    std::filesystem::path folder_;
+    const config::Plan& plan_;
+    ByteLock in_use_;
+};
+
+}  // namespace ronic::experiment

@@ -1,0 +1,184 @@
+#include "experiment/sweep.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "experiment/store.h"
+#include "experiment/workers.h"
+
+namespace ronic::experiment {
+namespace {
+
+constexpr std::chrono::milliseconds kClaimRetry{50};
+// Rebuilding results.csv reads every run, so it rests this many times as long as it took.
+constexpr int kRefreshRest = 20;
+
+std::filesystem::path base_of(const SweepOptions& options) {
+    return options.file.has_parent_path() ? options.file.parent_path() : ".";
+}
+
+// Returns the other files that the points read, each once.
+std::vector<std::filesystem::path> check_points(const config::Plan& plan, const Model& model,
+                                                const std::filesystem::path& base,
+                                                const std::atomic<bool>& cancelled) {
+    std::vector<std::filesystem::path> files;
+    std::set<std::filesystem::path> seen;
+    for (size_t point = 0; point < plan.points() && !cancelled; ++point) {
+        try {
+            for (const std::filesystem::path& file : model.check(plan.scenario(point), base)) {
+                if (seen.insert(file).second) {
+                    files.push_back(file);
+                }
+            }
+        } catch (const std::exception& error) {
+            if (plan.points() == 1) {
+                throw;
+            }
+            throw std::runtime_error(
+                fmt::format("{} (in {})", error.what(), describe_point(plan, point)));
+        }
+    }
+    return files;
+}
+
+class Sweep {
+public:
+    Sweep(const config::Plan& plan, const Model& model, const SweepOptions& options, Store& store,
+          const std::atomic<bool>& cancelled)
+        : plan_(plan), model_(model), options_(options), store_(store), cancelled_(cancelled) {}
+
+    SweepResult run(const std::vector<size_t>& runs) {
+        std::vector<size_t> pending = runs;
+        std::erase_if(pending, [&](size_t run) { return store_.finished(run); });
+        total_ = runs.size();
+        resumed_ = runs.size() - pending.size();
+        store_.refresh_results();
+        work_in_parallel(
+            pending.size(), options_.jobs, [&](size_t at) { attempt(pending[at]); },
+            [&] { watch(); });
+        refresh();
+        return {progress(), failure_, summarize(runs), store_.results_file()};
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    bool stopping() const { return cancelled_ || failed_; }
+    Progress progress() const { return {total_, resumed_ + made_, resumed_, stopping()}; }
+
+    void fail(std::string message) {
+        if (!failed_.exchange(true)) {
+            failure_ = std::move(message);
+        }
+    }
+
+    void attempt(size_t run) {
+        try {
+            if (!stopping() && complete(run)) {
+                ++made_;
+            }
+        } catch (const std::exception& error) {
+            fail(fmt::format("{}: {}", describe_run(plan_, run), error.what()));
+        }
+    }
+
+    bool complete(size_t run) {
+        ByteLock claim = store_.lock_for(run);
+        while (!claim.try_take()) {
+            if (stopping()) {
+                return false;
+            }
+            std::this_thread::sleep_for(kClaimRetry);
+        }
+        return store_.finished(run) ||
+               store_.produce(run, [&](const auto& folder) { return simulate(run, folder); });
+    }
+
+    // A model that was cancelled may have stopped halfway.
+    std::optional<Outcome> simulate(size_t run, const std::filesystem::path& folder) const {
+        const config::Node scenario = plan_.scenario(point_of_run(plan_, run));
+        Outcome outcome =
+            model_.run({scenario, base_of(options_), seed_of_run(plan_, run), folder, cancelled_});
+        return cancelled_ ? std::nullopt : std::optional(std::move(outcome));
+    }
+
+    void watch() {
+        if (options_.watch) {
+            options_.watch(progress());
+        }
+        if (const Clock::time_point start = Clock::now(); start >= next_refresh_) {
+            refresh();
+            next_refresh_ = start + (Clock::now() - start) * kRefreshRest;
+        }
+    }
+
+    void refresh() {
+        const size_t made = made_;
+        try {
+            if (made != refreshed_) {
+                store_.refresh_results();
+                refreshed_ = made;
+            }
+        } catch (const std::exception& error) {
+            fail(error.what());
+        }
+    }
+
+    Summary summarize(const std::vector<size_t>& runs) const {
+        std::vector<std::string> headings = {"variant"};
+        for (const config::Plan::Swept& variable : plan_.swept()) {
+            headings.push_back(variable.name);
+        }
+        Summary summary(std::move(headings));
+        std::optional<size_t> last_point;
+        for (const size_t run : runs) {
+            if (!store_.finished(run)) {
+                continue;
+            }
+            summary.add_warnings(describe_run(plan_, run), store_.warnings(run));
+            const size_t point = point_of_run(plan_, run);
+            if (std::exchange(last_point, point) != point) {
+                auto [variant, labels] = plan_.point(point);
+                labels.insert(labels.begin(), variant);
+                summary.add_metrics(labels, store_.means(point));
+            }
+        }
+        return summary;
+    }
+
+    const config::Plan& plan_;
+    const Model& model_;
+    const SweepOptions& options_;
+    Store& store_;
+    const std::atomic<bool>& cancelled_;
+    size_t total_ = 0;
+    size_t resumed_ = 0;
+    std::atomic<size_t> made_ = 0;
+    size_t refreshed_ = 0;  // Of made_, how many results.csv has.
+    Clock::time_point next_refresh_;
+    std::atomic<bool> failed_ = false;
+    std::optional<std::string> failure_;  // Written by the thread that sets failed_.
+};
+
+}  // namespace
+
+SweepResult run_sweep(const config::Plan& plan, const Model& model, const SweepOptions& options,
+                      const std::atomic<bool>& cancelled) {
+    const std::vector<size_t> runs = runs_of_shard(plan, options.shard);
+    const auto files = check_points(plan, model, base_of(options), cancelled);
+    if (cancelled) {
+        return {.progress = {.total = runs.size(), .stopping = true}};
+    }
+    const Identity identity{options.file.stem(), options.version,
+                            fingerprint_of(plan, options.version, files)};
+    Store store(options.out, plan, identity, options.overwrite);
+    if (options.overwrite) {
+        store.forget(runs);
+    }
+    return Sweep(plan, model, options, store, cancelled).run(runs);
+}
+
+}  // namespace ronic::experiment

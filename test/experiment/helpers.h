@@ -1,0 +1,28 @@
+// What the tests of sweeps share.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "config/document.h"
+#include "config/plan.h"
+
+namespace ronic::experiment {
+
+using Texts = std::vector<std::string>;
+
+inline config::Plan plan_of(const std::string& text, const config::PlanOptions& options = {}) {
+    return {config::parse_file_text(text, "test.yaml"), options};
+}
+
+template <typename Action>
+testing::AssertionResult refused(const Action& action, const std::string& part) {
+    try {
+        action();
+    } catch (const std::runtime_error& error) {
+        const std::string message = error.what();
+        return testing::AssertionResult(message.find(part) != std::string::npos) << message;
+    }
+    return testing::AssertionFailure() << "accepted";
+}
+
+}  // namespace ronic::experiment
