@@ -1,0 +1,1 @@
+"""`ronic report`: turns the simulator's results folders into a page, figures and tables."""

@@ -1,0 +1,85 @@
+"""A figure as data. Its picture and its CSV are both made from this, so they cannot disagree."""
+
+import enum
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .summary import interval
+from .tables import Cell, Numbers, to_csv
+
+
+class Mark(enum.Enum):
+    BARS = enum.auto()
+    POINTS = enum.auto()  # Joined by lines.
+    FAMILY = enum.auto()  # Like POINTS, with colours that run in order.
+    DISTRIBUTION = enum.auto()
+    TRACE = enum.auto()
+
+
+@dataclass
+class Curve:
+    label: str
+    keys: Sequence[Cell]  # What sets it apart in the CSV.
+    x: Numbers
+    y: Numbers
+    margin: Numbers | None = None
+
+
+@dataclass
+class Panel:
+    title: str
+    curves: list[Curve]
+
+
+@dataclass
+class Axis:
+    column: str
+    label: str
+    log: bool = False
+    from_zero: bool = True
+    # If there are any, the only places on the axis, and what each is called.
+    ticks: dict[float, str] = field(default_factory=dict)
+
+
+@dataclass
+class Chart:
+    """Panels that share their axes and legend."""
+
+    name: str
+    title: str
+    caption: str
+    mark: Mark
+    x: Axis
+    y: Axis
+    key_columns: list[str]
+    labels: list[str]  # A label's place here gives its colour.
+    panels: list[Panel]
+    columns: int = 0  # Of panels; 0 leaves it to the drawing.
+
+    def curves(self) -> list[Curve]:
+        return [curve for panel in self.panels for curve in panel.curves]
+
+    def csv(self) -> bytes:
+        has_intervals = any(curve.margin is not None for curve in self.curves())
+        header = [*self.key_columns, self.x.column, self.y.column]
+        return to_csv(header + (["low", "high"] if has_intervals else []), self._rows())
+
+    def _rows(self) -> Iterator[list[Cell]]:
+        for curve in self.curves():
+            for index, (x, y) in enumerate(zip(curve.x.tolist(), curve.y.tolist())):
+                if not math.isnan(y):
+                    bounds = [] if curve.margin is None else interval(y, curve.margin[index])
+                    # Six digits would run late times, and large sizes, together.
+                    yield [*curve.keys, self.x.ticks.get(x, f"{x:.12g}"), y, *bounds]
+
+
+def spans_decades(values: Sequence[Numbers], ratio: float = 30) -> bool:
+    """Whether they are all positive, and far enough apart for a logarithmic axis."""
+    found = [value for part in values for value in part.tolist() if math.isfinite(value)]
+    return bool(found) and 0 < min(found) * ratio <= max(found)
+
+
+def some_of(shown: int, total: int, what: str) -> str:
+    """A sentence for a caption, if any were left out."""
+    return f" {shown} of {total} {what} are shown." if shown < total else ""
