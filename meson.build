@@ -25,13 +25,14 @@ fmt = dependency('fmt')
 folders = [
   'lib/base',
   'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
-  'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net',
+  'lib/hpcc',
+  'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net', 'lib/fabric',
   'lib/fault', 'lib/capture', 'lib/decode',
   'lib/nic',
   'lib/traffic',
-  'lib/sim', 'lib/control', 'lib/config', 'lib/shell',
+  'lib/workload', 'lib/sim', 'lib/control', 'lib/config', 'lib/experiment', 'lib/shell',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
-  'app',
+  'report', 'app',
 ]
 foreach folder : folders
   subdir(folder)

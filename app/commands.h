@@ -34,6 +34,22 @@ struct CliOptions {
 
 int cli_command(const CliOptions& options);
 
+// It has `out`, and either `file` or `hpcc`.
+struct SimOptions {
+    std::optional<std::string> file;
+    std::optional<std::string> hpcc;
+    std::optional<std::string> out;
+    std::optional<std::string> seed;
+    std::optional<std::string> shard;
+    std::vector<std::string> assignments;
+    std::vector<std::string> variants;
+    uint32_t jobs = 0;  // Zero is every CPU.
+    bool overwrite = false;
+    bool strict = false;
+};
+
+int sim_command(const SimOptions& options);
+
 struct DecodeOptions {
     std::string file;
     bool json = false;
@@ -50,5 +66,12 @@ struct WorkloadOptions {
 };
 
 int workload_command(const WorkloadOptions& options);
+
+struct ReportOptions {
+    std::vector<std::string> folders;
+    std::optional<std::string> out;
+};
+
+int report_command(const ReportOptions& options);
 
 }  // namespace ronic::app

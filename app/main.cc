@@ -11,6 +11,7 @@ namespace ronic::app {
 namespace {
 
 constexpr int kUsageStatus = 2;
+constexpr int kMaxSimJobs = 1024;
 
 void add_text_option(CLI::App& command, const std::string& name, const std::string& value_name,
                      std::optional<std::string>& target, const std::string& help) {
@@ -65,6 +66,26 @@ CLI::App* add_cli(CLI::App& app, CliOptions& options) {
     return command;
 }
 
+CLI::App* add_sim(CLI::App& app, SimOptions& options) {
+    CLI::App* command = app.add_subcommand("sim", "Run a scenario or a sweep in virtual time");
+    add_text_option(*command, "FILE", "YAML", options.file, "The scenario or experiment");
+    add_text_option(*command, "--hpcc", "CONFIG.txt", options.hpcc,
+                    "Run the input files of HPCC's simulator instead");
+    add_text_option(*command, "--out", "DIR", options.out, "Write the results there");
+    add_text_option(*command, "--seed", "N", options.seed, "Replace the file's seeds");
+    add_repeated_option(*command, "--set", "KEY=VALUE", options.assignments,
+                        "Change one setting, or pin a variable with vars.NAME=VALUE");
+    add_repeated_option(*command, "--variant", "NAME", options.variants, "Run only these variants");
+    add_text_option(*command, "--shard", "K/N", options.shard, "Run only the Kth of N parts");
+    command->add_option("-j,--jobs", options.jobs, "Runs at a time (default: one for each CPU)")
+        ->check(CLI::Range(1, kMaxSimJobs));
+    command->add_flag("--overwrite", options.overwrite, "Replace the results in DIR, not resume");
+    command->add_flag("--strict", options.strict, "Exit with status 3 if a run has a warning");
+    command->get_option("--out")->required();
+    command->get_option("--hpcc")->excludes("--variant", "--shard", "--jobs", "--overwrite");
+    return command;
+}
+
 CLI::App* add_decode(CLI::App& app, DecodeOptions& options) {
     CLI::App* command = app.add_subcommand("decode", "List a capture's RoCEv2 and check each ICRC");
     command->add_option("FILE", options.file, "pcap or pcapng; - is standard input")->required();
@@ -86,6 +107,14 @@ CLI::App* add_workload(CLI::App& app, WorkloadOptions& options) {
     return command;
 }
 
+CLI::App* add_report(CLI::App& app, ReportOptions& options) {
+    CLI::App* command = app.add_subcommand("report", "Merge simulation results and draw them");
+    command->add_option("DIR", options.folders, "Folders that `ronic sim` wrote")->required();
+    add_text_option(*command, "--out", "DIR", options.out,
+                    "Where report.html and report/ go (default: the first DIR)");
+    return command;
+}
+
 int usage_error(const CLI::App& app, const std::string& what) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
@@ -100,8 +129,10 @@ int dispatch(std::span<char*> words) {
     RunOptions run_options{.command = rest};
     DaemonOptions daemon_options{.eal_arguments = rest};
     CliOptions cli_options;
+    SimOptions sim_options;
     DecodeOptions decode_options;
     WorkloadOptions workload_options;
+    ReportOptions report_options;
 
     CLI::App app("A RoCEv2 NIC in software", "ronic");
     app.set_version_flag("--version", "ronic " RONIC_VERSION);
@@ -109,8 +140,10 @@ int dispatch(std::span<char*> words) {
     const CLI::App* run = add_run(app, run_options);
     const CLI::App* daemon = add_daemon(app, daemon_options);
     const CLI::App* cli = add_cli(app, cli_options);
+    const CLI::App* sim = add_sim(app, sim_options);
     const CLI::App* decode = add_decode(app, decode_options);
     const CLI::App* workload = add_workload(app, workload_options);
+    const CLI::App* reporting = add_report(app, report_options);
     try {
         app.parse(static_cast<int>(dashes - words.begin()), words.data());
     } catch (const CLI::Success& help) {
@@ -133,13 +166,21 @@ int dispatch(std::span<char*> words) {
     if (*cli) {
         return cli_command(cli_options);
     }
+    if (*sim) {
+        return sim_options.file.has_value() == sim_options.hpcc.has_value()
+                   ? usage_error(app, "expected either FILE.yaml or --hpcc CONFIG.txt")
+                   : sim_command(sim_options);
+    }
     if (*decode) {
         return decode_command(decode_options);
     }
     if (*workload) {
         return workload_command(workload_options);
     }
-    return usage_error(app, "expected run, daemon, cli, decode or workload");
+    if (*reporting) {
+        return report_command(report_options);
+    }
+    return usage_error(app, "expected run, daemon, cli, sim, report, decode or workload");
 }
 
 }  // namespace

@@ -3,12 +3,17 @@
 namespace ronic::app {
 namespace {
 
+// A network, and the stages that use its ports, share one lcore.
+constexpr auto kNetworkRole = static_cast<size_t>(nic::StageRole::kTx);
+
 size_t lcores_needed(const config::Settings& settings) {
     return runtime::Placement::lcores_needed(settings.runtime, nic::kStageCount);
 }
 
 size_t packets_needed(const config::Settings& settings) {
-    size_t packets = 0;
+    // Switches that would hold more find the pool dry, which holds the senders back.
+    constexpr size_t kPacketsInSwitches = 8192;
+    size_t packets = settings.fabric ? kPacketsInSwitches : 0;
     for (const config::NicSettings& one : settings.nics) {
         packets += nic::Nic::packets_needed(one.nic) + ethdev::packets_held(one.port);
     }
@@ -40,8 +45,15 @@ RunningNics::RunningNics(const config::Settings& settings, const Log& log)
       attachments_(ethdev::attach(settings.nics, pool_, log)) {
     // Ahead of the doorbells, which then find its WQEs in the same round.
     placement_.add(traffic_stage_, static_cast<size_t>(nic::StageRole::kDoorbell));
+    if (settings.fabric) {
+        network_.emplace(*settings.fabric, pool_);
+    }
     for (const ethdev::Attachment& attachment : attachments_) {
         add(attachment, log);
+    }
+    for (dataplane::Stage* stage :
+         network_ ? network_->stages() : std::vector<dataplane::Stage*>{}) {
+        placement_.add(*stage, kNetworkRole);
     }
     placement_.start();
     try {
@@ -67,12 +79,20 @@ std::vector<nic::Nic*> RunningNics::all() {
     return pointers;
 }
 
+void RunningNics::at_network(const std::function<void(const fabric::Network&)>& look) {
+    if (network_) {
+        placement_.run_on(*network_->stages().front(), [&](Instant /*now*/) { look(*network_); });
+    }
+}
+
 void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
+    dataplane::Port& port = network_ ? network_->port_of(nics_.size()) : *attachment.port;
     const nic::Nic& nic = nics_.emplace_back(
-        attachment.config,
-        nic::Surroundings{*attachment.port, pool_, placement_, log, attachment.resolver});
+        attachment.config, nic::Surroundings{port, pool_, placement_, log, attachment.resolver});
     for (size_t role = 0; role < nic::kStageCount; ++role) {
-        placement_.add(nic.stage(static_cast<nic::StageRole>(role)), role);
+        const auto kind = static_cast<nic::StageRole>(role);
+        placement_.add(nic.stage(kind),
+                       network_ && kind == nic::StageRole::kRx ? kNetworkRole : role);
     }
     if (attachment.arrival_fd) {
         placement_.watch(nic.stage(nic::StageRole::kRx), *attachment.arrival_fd);

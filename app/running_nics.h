@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "drivers/ethdev/attachments.h"
+#include "fabric/network.h"
 #include "runtime/eal.h"
 #include "runtime/placement.h"
 #include "traffic/service.h"
@@ -24,12 +25,16 @@ public:
     std::vector<nic::Nic*> all();
     traffic::Generator& traffic() { return traffic_->generator(); }
 
+    // Calls `look` on the switches' own thread, if there is a topology.
+    void at_network(const std::function<void(const fabric::Network&)>& look);
+
 private:
     void add(const ethdev::Attachment& attachment, const Log& log);
 
     runtime::Placement placement_;
     ethdev::MbufPool pool_;
     std::vector<ethdev::Attachment> attachments_;
+    std::optional<fabric::Network> network_;
     std::deque<nic::Nic> nics_;
     traffic::Stage traffic_stage_;
     std::optional<traffic::Service> traffic_;

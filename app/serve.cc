@@ -92,7 +92,8 @@ void serve(const config::Settings& settings, const Service& service) {
     runtime::EalLog::stop_holding();
 
     control::CmService cm(nics->all());
-    const shell::Daemon daemon{nics->all(), cm, settings, nics->traffic()};
+    const shell::Daemon daemon{nics->all(), cm, settings, nics->traffic(),
+                               std::bind_front(&RunningNics::at_network, &*nics)};
     const Monitoring monitoring(daemon);
     shell::Table commands;
     shell::add_commands(commands, daemon);

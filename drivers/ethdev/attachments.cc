@@ -63,6 +63,12 @@ public:
         return attachment;
     }
 
+    // The network has its port.
+    static Attachment open(const config::NicSettings& settings,
+                           const config::FabricPort& /*port*/) {
+        return {settings.nic};
+    }
+
 private:
     const MbufPool& pool_;
     const Log& log_;

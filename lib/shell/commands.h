@@ -9,6 +9,7 @@ namespace ronic::shell {
 void add_port_commands(Table& table, const Daemon& daemon);
 void add_object_commands(Table& table, const Daemon& daemon);
 void add_pipeline_commands(Table& table, const Daemon& daemon);
+void add_switch_commands(Table& table, const Daemon& daemon);
 void add_metrics_command(Table& table, const Daemon& daemon);
 void add_setting_commands(Table& table, const Daemon& daemon);
 void add_traffic_commands(Table& table, const Daemon& daemon);

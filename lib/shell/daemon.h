@@ -12,6 +12,10 @@ namespace ronic::control {
 class CmService;
 }
 
+namespace ronic::fabric {
+class Network;
+}
+
 namespace ronic::traffic {
 class Generator;
 }
@@ -31,6 +35,8 @@ struct Daemon {
     control::CmService& cm;
     const config::Settings& settings;  // As they were at the start.
     traffic::Generator& traffic;
+    // Calls its argument with the network, if there is one.
+    std::function<void(const std::function<void(const fabric::Network&)>&)> at_network;
 
     // For Command::run.
     auto bound(Answer (*run)(const Daemon&, const Call&)) const {

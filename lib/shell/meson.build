@@ -3,7 +3,7 @@ shell_dep = declare_dependency(
   link_with: static_library('shell',
     'answer.cc', 'command.cc', 'commands.cc', 'daemon.cc', 'live_settings.cc', 'table.cc',
     'console_commands.cc', 'metrics.cc', 'object_commands.cc', 'pipeline_commands.cc',
-    'port_commands.cc', 'setting_commands.cc', 'traffic_commands.cc',
+    'port_commands.cc', 'setting_commands.cc', 'switch_commands.cc', 'traffic_commands.cc',
     override_options: control_path,
     dependencies: shell_needs),
   dependencies: shell_needs)
