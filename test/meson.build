@@ -5,22 +5,32 @@ if not (gtest.found() and rapidcheck.found())
 endif
 
 # Each folder adds one entry: name -> {'sources': files(...), 'dependencies': [...]}.
+# A slow one adds 'shards': N, to run first and as N processes.
 unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
   'net', 'cm', 'config', 'hostmem', 'verbs', 'programs',
-  'capture', 'traffic',
+  'capture', 'traffic', 'hpcc', 'experiment', 'cc', 'fabric', 'simulation',
 ]
   subdir(folder)
 endforeach
 
 foreach name, unit : unit_tests
-  test(name,
-    executable(name + '-test', unit['sources'],
-      dependencies: [unit['dependencies'], gtest, rapidcheck],
-      build_by_default: false,
-      override_options: ['werror=false', 'optimization=0']),
-    env: {'RC_PARAMS': 'seed=1'},
-    protocol: 'gtest',
-    timeout: 300)
+  program = executable(name + '-test', unit['sources'],
+    dependencies: [unit['dependencies'], gtest, rapidcheck],
+    build_by_default: false,
+    override_options: ['werror=false', 'optimization=0'])
+  shards = unit.get('shards', 1)
+  foreach shard : range(shards)
+    test(shards == 1 ? name : f'@name@-@shard@', program,
+      env: {
+        'RC_PARAMS': 'seed=1',
+        'GTEST_TOTAL_SHARDS': shards.to_string(),
+        'GTEST_SHARD_INDEX': shard.to_string(),
+      },
+      suite: name,
+      priority: shards,
+      protocol: 'gtest',
+      timeout: 300)
+  endforeach
 endforeach

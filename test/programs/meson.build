@@ -77,6 +77,7 @@ executable(
 )
 
 shared_module('allocation-counter', 'allocation_counter.cc', override_options: program_options)
+shared_module('fast-clock', 'fast_clock.cc', override_options: program_options)
 
 foreach name, flags : {
     'path-calls': ['-D_FORTIFY_SOURCE=2'],

@@ -1,6 +1,7 @@
 """The fixtures that all system tests share."""
 
 import contextlib
+import fcntl
 import signal
 import tempfile
 from pathlib import Path
@@ -22,6 +23,7 @@ def pytest_configure(config: pytest.Config) -> None:
     # A shell starts a background job with SIGINT ignored, which every child would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "whole_soft_roce: runs only with --whole-soft-roce")
+    config.addinivalue_line("markers", "alone: needs the CPUs, so the other workers wait for it")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -29,6 +31,18 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         long_ones = [item for item in items if item.get_closest_marker("whole_soft_roce")]
         config.hook.pytest_deselected(items=long_ones)
         items[:] = [item for item in items if item not in long_ones]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    """Tests share a lock, but for those marked `alone`. Any two files will do to lock."""
+    here = Path(__file__)
+    with here.with_name("harness.py").open() as room:
+        # Whoever waits for the room holds the door, so that later tests cannot keep it out.
+        with here.open() as door:
+            fcntl.flock(door, fcntl.LOCK_EX)
+            fcntl.flock(room, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(scope="session")

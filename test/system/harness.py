@@ -18,7 +18,7 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence, Union
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RONIC_BUILD", CHECKOUT / "build")).resolve()
-PRODUCT_FILES = ("app/ronic", "drivers/verbs/libronic-verbs.so")
+PRODUCT_FILES = ("app/ronic", "app/ronic-report.pyz", "drivers/verbs/libronic-verbs.so")
 PROGRAMS_FOLDER = "test/programs"
 SEARCH_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 

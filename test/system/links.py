@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import socket
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Mapping, NamedTuple, Sequence
 
 from harness import Argument, Counters, Daemon, Process, Result, Sandbox, wait_until
 from namespaces import Namespace, veth_pair
@@ -29,6 +30,7 @@ class Program(NamedTuple):
     argv: Sequence[Argument]
     device_option: str = "-d"
     port_option: str = "-p"
+    env: Mapping[str, str] | None = None
 
 
 def pingpong(*options: Argument) -> Program:
@@ -38,6 +40,11 @@ def pingpong(*options: Argument) -> Program:
 def perftest(tool: str, *options: Argument) -> Program:
     # With -F, a busy machine that upsets the measurement of the CPU's clock is no error.
     return Program((tool, "-F", *options))
+
+
+def with_fast_clock(sandbox: Sandbox, program: Program) -> Program:
+    """For a perftest whose figures are not read. It does the same work in far less time."""
+    return program._replace(env={"LD_PRELOAD": str(sandbox.program("libfast-clock.so"))})
 
 
 def byte_checker(sandbox: Sandbox, *options: Argument) -> Program:
@@ -54,7 +61,7 @@ class Nic(NamedTuple):
     def start(self, program: Program, port: int, *rest: Argument,
               wrapper: Sequence[Argument] = ()) -> Process:
         return self.daemon.start(*wrapper, *program.argv, program.device_option, self.name,
-                                 program.port_option, port, *rest)
+                                 program.port_option, port, *rest, env=program.env)
 
 
 class Ends(NamedTuple):
@@ -72,9 +79,15 @@ class Ends(NamedTuple):
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return int(probe.getsockname()[1])
+    """Each of pytest's workers has its own share, so none takes a port that another has chosen."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        with socket.socket() as probe:
+            probe.bind((LOOPBACK, 0))
+            port = int(probe.getsockname()[1])
+        if port // 2 % workers == worker:  # Linux offers odd ports first.
+            return port
 
 
 def listens(process: Process, port: int) -> bool:

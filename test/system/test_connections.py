@@ -201,6 +201,7 @@ def test_case(sandbox: Sandbox, case: str) -> None:
     wait_until_empty(daemon)
 
 
+@pytest.mark.alone
 def test_connections_do_not_grow_the_daemon(sandbox: Sandbox) -> None:
     daemon = sandbox.daemon("--set", "cm.ack_timeout=10", "--set", "runtime.placement=per-stage")
     sizes = []

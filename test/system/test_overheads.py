@@ -15,6 +15,7 @@ WARM_UP_CPU_S = 0.5
 STEADY_CPU_S = 0.5
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("tool", ["ib_write_bw", "ib_send_bw"])
 def test_posting_and_polling_make_no_system_calls(daemon: Daemon, tool: str) -> None:
     summary = daemon.sandbox.new_path("strace")

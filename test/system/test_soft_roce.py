@@ -27,6 +27,9 @@ PINGS = 12
 VLAN = 100
 PORTS = itertools.count(20000)
 
+# One worker takes them all, so that only one guest boots.
+pytestmark = pytest.mark.xdist_group("soft-roce")
+
 
 class Side(NamedTuple):
     device: str

@@ -9,7 +9,7 @@ from typing import Sequence
 import pytest
 
 from harness import Result
-from links import Link, perftest, pingpong
+from links import Link, perftest, pingpong, with_fast_clock
 
 BANDWIDTH_TOOLS = [f"ib_{verb}_bw" for verb in ("send", "write", "read", "atomic")]
 LATENCY_TOOLS = [f"ib_{verb}_lat" for verb in ("send", "write", "read", "atomic")]
@@ -26,8 +26,8 @@ def report_rows(result: Result) -> list[tuple[int, int]]:
 
 
 def run_together(link: Link, tools: Sequence[str], *options: str | int) -> list[Result]:
-    """Runs the tools at once, because each spends most of its time measuring the CPU's clock."""
-    started = [link.start(perftest(tool, *options)) for tool in tools]
+    sandbox = link.server.daemon.sandbox
+    started = [link.start(with_fast_clock(sandbox, perftest(tool, *options))) for tool in tools]
     return [ends.finish() for ends in started]
 
 

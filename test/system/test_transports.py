@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import Daemon
-from links import IPV4_GID_INDEX, Link, Program, byte_checker, over_ring, perftest
+from links import IPV4_GID_INDEX, Link, Program, byte_checker, over_ring, perftest, with_fast_clock
 
 ITERATIONS = 100
 MTU = 4096
@@ -34,8 +34,8 @@ def test_pingpong_completes(ring: Link, kind: str, options: tuple[str, ...]) -> 
     (("--use-srq",), ["send_bw"]),
 ], ids=["UC", "UD", "XRC", "SRQ"])
 def test_perftest_completes(ring: Link, options: tuple[str, ...], tools: list[str]) -> None:
-    # At once, because each spends most of its time measuring the CPU's clock.
-    started = [ring.start(perftest(f"ib_{tool}", *options, "-n", ITERATIONS)) for tool in tools]
+    programs = [perftest(f"ib_{tool}", *options, "-n", ITERATIONS) for tool in tools]
+    started = [ring.start(with_fast_clock(ring.server.daemon.sandbox, one)) for one in programs]
     for ends in started:
         result = ends.finish()
         assert re.search(rf"^ *\d+ +{ITERATIONS} ", result.stdout, re.MULTILINE), str(result)

@@ -14,7 +14,9 @@ def test_tshark_and_scapy_accept_every_rc_opcode(sandbox: Sandbox) -> None:
     capture = Capture(sandbox, ends[0])
     link.run(byte_checker(sandbox, "--rounds", 2, "--mtu", 1024, "--max-size", 4000))
     counters = link.server.counters()
-    capture.stop(counters["port_xmit_packets"] + counters["port_rcv_packets"])
+    # The kernel may have sent frames of its own, such as IPv6's greetings.
+    others = counters["drop_own_frame"] + counters["drop_unclaimed"]
+    capture.stop(counters["port_xmit_packets"] + counters["port_rcv_packets"] - others)
 
     assert tshark_complaints(sandbox, capture.path) == []
     opcodes = tshark(sandbox, capture.path, "-T", "fields", "-e", "infiniband.bth.opcode")

@@ -1,0 +1,93 @@
+"""`ronic sim --hpcc`, against the results of HPCC's own simulator."""
+
+import csv
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import Sandbox
+from simulations import copy_test_data, simulate
+
+CONTROLLERS = ["dcqcn", "timely", "dctcp", "hpcc"]
+TOLERANCES = {"p50_slowdown": 0.1, "p95_slowdown": 0.1, "p99_slowdown": 0.2, "last_finish_us": 0.1}
+
+CONFIG = """TOPOLOGY_FILE topology.txt
+FLOW_FILE flow.txt
+CC_MODE 3
+KMIN_MAP 1 100000000000 400
+KMAX_MAP 1 100000000000 1600
+PMAX_MAP 1 100000000000 0.2
+"""
+TOPOLOGY = "4 1 3\n0\n1 0 100Gbps 1000ns 0\n2 0 100Gbps 1000ns 0\n3 0 100Gbps 1000ns 0\n"
+FLOWS = "2\n1 3 3 100 200000 2\n2 3 3 100 100000 2.00001\n"
+
+
+def rows_of(fct: Path) -> list[list[str]]:
+    return [line.split() for line in fct.read_text().splitlines()]
+
+
+def figures(rows: list[list[str]]) -> dict[str, float]:
+    slowdowns = sorted(max(1, int(row[6]) / int(row[7])) for row in rows)
+    found = {f"p{q}_slowdown": slowdowns[q * len(rows) // 100] for q in (50, 95, 99)}
+    return found | {"last_finish_us": max(int(row[5]) + int(row[6]) for row in rows) / 1e3 - 2e6}
+
+
+def write_inputs(sandbox: Sandbox, config: str = CONFIG, topology: str = TOPOLOGY,
+                 flows: str = FLOWS) -> Path:
+    sandbox.write("topology.txt", topology)
+    sandbox.write("flow.txt", flows)
+    return sandbox.write("config.txt", config)
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS)
+@pytest.mark.parametrize("case", ["incast8", "websearch50"])
+def test_slowdowns_and_the_last_finish_agree(sandbox: Sandbox, case: str, controller: str) -> None:
+    source = copy_test_data(sandbox, f"hpcc-reference/{case}")
+    ours = rows_of(simulate(sandbox, "--hpcc", f"config-{controller}.txt").folder / "fct.txt")
+    with (source.parent / "results.csv").open() as file:
+        theirs = {row["metric"]: float(row["mean"]) for row in csv.DictReader(file)
+                  if (row["case"], row["controller"]) == (case, controller)}
+    for metric, value in figures(ours).items():
+        assert value == pytest.approx(theirs[metric], rel=TOLERANCES[metric]), metric
+
+    # All but the two times, which that simulator keeps in floating point.
+    def fixed_columns(rows: list[list[str]]) -> list[list[str]]:
+        return sorted(row[:5] + row[7:] for row in rows)
+    assert fixed_columns(ours) == fixed_columns(rows_of(source / f"ns3-fct-{controller}.txt"))
+
+
+def test_files_from_a_spreadsheet_give_the_same_result(sandbox: Sandbox) -> None:
+    clean = simulate(sandbox, "--hpcc", write_inputs(sandbox)).folder
+    saved = write_inputs(
+        sandbox, "\ufeff" + CONFIG.lower().replace("\n", "\r\n\r\n"),
+        "My topology\n" + TOPOLOGY.replace(" ", ";"),
+        FLOWS.replace("\n", "\nsrc dst priority port size start\n", 1).replace(" ", ","))
+    other = simulate(sandbox, "--hpcc", saved).folder
+    assert len(rows_of(clean / "fct.txt")) == 2
+    assert rows_of(other / "fct.txt") == rows_of(clean / "fct.txt")
+
+
+def test_keys_that_are_not_honoured_are_named(sandbox: Sandbox) -> None:
+    config = write_inputs(sandbox, CONFIG + "L2_ACK_INTERVAL 4\nMULTI_RATE 0\nMY_OWN_KEY 7\n")
+    warning = simulate(sandbox, "--hpcc", config).result.stderr
+    assert "not honoured: L2_ACK_INTERVAL 4 (taken as 1), MY_OWN_KEY\n" in warning
+
+
+def test_flows_that_outlast_the_stop_time_are_reported(sandbox: Sandbox) -> None:
+    run = simulate(sandbox, "--hpcc", write_inputs(sandbox),
+                   "--set", "SIMULATOR_STOP_TIME=2.000005")
+    assert "2 of 2 flows are UNFINISHED" in run.result.stderr
+    assert rows_of(run.folder / "fct.txt") == []
+
+
+@pytest.mark.parametrize("inputs, message", [
+    ({"config": CONFIG + "CC_MODE 10\n"}, "config.txt:7: CC_MODE: expected 1"),
+    ({"flows": "1\n1 0 3 100 1000 2\n"}, "flow.txt:2: node 0 is not a host"),
+    ({"topology": TOPOLOGY.replace("100Gbps", "25Gbps", 1)}, "KMIN_MAP: has no value for links"),
+    ({"topology": TOPOLOGY.replace("3 0 100", "2 0 100")}, "topology.txt: the host h2 has 2 links"),
+])
+def test_a_mistake_is_named(sandbox: Sandbox, inputs: dict[str, str], message: str) -> None:
+    result = sandbox.run(sandbox.ronic, "sim", "--hpcc", write_inputs(sandbox, **inputs),
+                         "--out", "results")
+    assert result.status == 1 and re.search(message, result.stderr), result

@@ -1,0 +1,63 @@
+"""Stock programs through the daemon's own switches, in real time."""
+
+import pytest
+
+from harness import Daemon, Sandbox
+from links import Link, Nic, byte_checker, perftest, pingpong, with_fast_clock
+from simulations import example, simulate
+
+LEAF_SPINE = "topology={type: leaf_spine, leaves: 2, spines: 2, hosts_per_leaf: 2}"
+
+
+def to_ronic0(daemon: Daemon, sender: int) -> Link:
+    return Link(Nic(daemon, "ronic0"), Nic(daemon, f"ronic{sender}"))
+
+
+def switch_total(daemon: Daemon, prefix: str) -> int:
+    return sum(value for port in daemon.ask("show switch")
+               for name, value in port.items() if name.startswith(prefix))
+
+
+@pytest.mark.alone
+def test_perftest_clients_share_a_slow_port_as_they_do_in_the_simulator(sandbox: Sandbox) -> None:
+    scenario = example(sandbox, "scenarios/slow-port.yaml")
+    simulated = simulate(sandbox, scenario)
+    daemon = sandbox.daemon("--config", scenario)
+    program = perftest("ib_write_bw", "-D", 6, "-f", 2, "--report_gbits", "--output", "bandwidth")
+    clients = [to_ronic0(daemon, sender).start(program) for sender in (1, 2, 3)]
+    rates = [float(client.finish().stdout) for client in clients]
+    for rate, group in zip(rates, ("first", "second", "third")):
+        assert rate == pytest.approx(simulated.value("gbps", group), rel=0.15), rates
+    assert daemon.total("rp_cnp_handled") > 0
+    assert switch_total(daemon, "drop_") == 0
+
+
+@pytest.mark.parametrize("placement", ["single", "per-stage"])
+def test_with_pfc_alone_an_incast_loses_nothing(sandbox: Sandbox, placement: str) -> None:
+    daemon = sandbox.daemon(
+        "--set", "topology={type: star, hosts: 3, links: [{from: h0, to: s0, gbps: 1}]}",
+        "--set", "switch={admission: static, buffer: {limit_kb: 50}}",
+        "--set", f"runtime.placement={placement}")
+    program = with_fast_clock(sandbox, perftest("ib_write_bw", "-n", 300, "-u", 18))
+    for client in [to_ronic0(daemon, sender).start(program) for sender in (1, 2)]:
+        client.finish()
+    assert daemon.total("rx_pause_ctrl_phy") > 0 and switch_total(daemon, "pauses_sent") > 0
+    assert switch_total(daemon, "drop_") == daemon.total("retransmitted_packets") == 0
+
+
+def test_every_controller_carries_every_byte_across_a_leaf_spine(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", LEAF_SPINE, "--set", "switch.ecn={kmin_kb: 1, kmax_kb: 9}")
+    for controller in ("dcqcn", "timely", "dctcp", "hpcc", "rtt_dcqcn", "drain"):
+        daemon.ask(f"set congestion.controller {controller}")
+        to_ronic0(daemon, 3).run(byte_checker(sandbox, "--rounds", 1, "--max-size", 65536))
+    assert daemon.total("icrc_errors") == switch_total(daemon, "drop_") == 0
+
+
+def test_the_network_is_shown_and_cannot_change_while_it_runs(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", LEAF_SPINE)
+    to_ronic0(daemon, 2).run(pingpong("-n", 5))
+    ports = {port["port"]: port for port in daemon.ask("show switch")}
+    assert len(ports) == 12 and ports["leaf1>h2"]["tx_packets"] > ports["leaf1>h3"]["tx_packets"]
+    assert daemon.ask("show config")["switch.routing"] == "ecmp"
+    for command in ("set switch.routing flowlet", "set topology.spines 3"):
+        assert "read only at the start" in daemon.cli("-c", command).stderr
