@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace ronic::fabric {
@@ -43,6 +44,7 @@ void Topology::check() const {
         ++degrees[link.a];
         ++degrees[link.b];
     }
+    check_count(std::ranges::max(degrees), kMaxPorts, "ports on one switch");
     for (NodeId host = 0; host < hosts; ++host) {
         if (degrees[host] != 1) {
             throw std::runtime_error(fmt::format("the host {} has {} links, but a NIC has one port",

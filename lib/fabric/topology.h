@@ -11,6 +11,7 @@ namespace ronic::fabric {
 inline constexpr uint32_t kMaxHosts = 16'384;
 inline constexpr uint32_t kMaxSwitches = 2048;
 inline constexpr uint32_t kMaxLinks = 65'535;
+inline constexpr uint32_t kMaxPorts = 32'768;  // Of one switch.
 
 // Hosts come first, and switches after them.
 using NodeId = uint32_t;

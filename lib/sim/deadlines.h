@@ -13,8 +13,8 @@ namespace ronic::sim {
 // branch, and of two that are due together the lower number wins.
 class Deadlines {
 public:
-    // Any later time counts as kNever. It is over three days.
-    static constexpr Instant kLatest{Nanos((int64_t{1} << 48) - 1)};
+    // Any later time counts as kNever. It is over six days.
+    static constexpr Instant kLatest{Nanos((int64_t{1} << 49) - 1)};
 
     // Returns its number.
     size_t add() {
@@ -43,7 +43,7 @@ public:
     size_t number_of_earliest() const { return keys_[1] & kNumberMask; }
 
 private:
-    static constexpr unsigned kNumberBits = 16;
+    static constexpr unsigned kNumberBits = 15;
     static constexpr uint64_t kNumberMask = (1U << kNumberBits) - 1;
 
     void grow() {

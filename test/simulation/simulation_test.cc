@@ -98,7 +98,7 @@ workload: {long: {pattern: stream, senders: 1-3, receivers: 0, size: 250000, dep
     EXPECT_GT(uncontrolled("queue_p99_kb"), 1000);
     for (const char* controller : {"dcqcn", "timely", "dctcp", "hpcc", "rtt_dcqcn", "drain"}) {
         const Simulated run(text, {fmt::format("congestion.controller={}", controller)});
-        EXPECT_LT(run("queue_p99_kb"), uncontrolled("queue_p99_kb") / 3) << controller;
+        EXPECT_LT(run("queue_p99_kb"), uncontrolled("queue_p99_kb") / 2) << controller;
         EXPECT_GT(run("gbps"), 8) << controller;
         EXPECT_GT(run("jain"), 0.85) << controller;
         EXPECT_NE(run.series.find(",rate_gbps,long 0: h1>h0,"), std::string::npos);

@@ -44,7 +44,8 @@ def test_a_program_and_all_that_it_holds_are_shown(daemon: Daemon) -> None:
 
 @pytest.mark.parametrize("placement", ["single", "per-stage"])
 def test_the_pipeline_shows_which_stages_work(sandbox: Sandbox, placement: str) -> None:
-    daemon = sandbox.daemon("--set", f"runtime.placement={placement}")
+    daemon = sandbox.daemon("--set", f"runtime.placement={placement}",
+                            "--set", "cache.miss_latency_ns=100")
     assert {row["busy_polls"] for row in daemon.ask("show pipeline ronic1")} == {0}
     keep_writing(daemon)
 

@@ -23,7 +23,7 @@ def test_perftest_clients_share_a_slow_port_as_they_do_in_the_simulator(sandbox:
     scenario = example(sandbox, "scenarios/slow-port.yaml")
     simulated = simulate(sandbox, scenario)
     daemon = sandbox.daemon("--config", scenario)
-    program = perftest("ib_write_bw", "-D", 6, "-f", 2, "--report_gbits", "--output", "bandwidth")
+    program = perftest("ib_write_bw", "-D", 8, "-f", 2, "--report_gbits", "--output", "bandwidth")
     clients = [to_ronic0(daemon, sender).start(program) for sender in (1, 2, 3)]
     rates = [float(client.finish().stdout) for client in clients]
     for rate, group in zip(rates, ("first", "second", "third")):

@@ -138,10 +138,10 @@ Instant Simulation::end_time() const {
 // Nothing is watched while no message is under way. Samples are taken where steps end anyway, so
 // watching changes nothing.
 Instant Simulation::next_stop() const {
-    const Instant edge = !measured_from_    ? settings_.warmup
-                         : !measured_until_ ? settings_.end
-                                            : kNever;
-    return std::min({edge, settings_.give_up_at, next_series_, busy() ? next_sample_ : kNever});
+    const Instant start = measured_from_ ? kNever : settings_.warmup;
+    const Instant end = measured_until_ ? kNever : settings_.end;
+    return std::min(
+        {start, end, settings_.give_up_at, next_series_, busy() ? next_sample_ : kNever});
 }
 
 void Simulation::observe(Instant now) {
@@ -200,7 +200,8 @@ Outcome Simulation::outcome() const {
     std::ranges::transform(groups_, std::back_inserter(all),
                            [](const GroupRun& group) { return &group.measures(); });
     Outcome outcome{metrics_of("all", all, measured), warnings_};
-    const double unfinished = outcome.metrics.back().value;
+    const double unfinished =
+        std::ranges::find(outcome.metrics, "unfinished", &Metric::name)->value;
 
     const uint64_t samples = measured / sample_interval_;
     outcome.metrics.push_back({"all", "queue_p99_kb", queues_.highest_p99_bytes(samples) / 1e3});
