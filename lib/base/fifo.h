@@ -13,6 +13,7 @@ public:
     bool empty() const { return head_ == tail_; }
     size_t size() const { return tail_ - head_; }
     const T& front() const { return slots_[head_ & mask_]; }
+    T& front() { return slots_[head_ & mask_]; }
     const T& operator[](size_t index) const { return slots_[(head_ + index) & mask_]; }
 
     void push(const T& item) {

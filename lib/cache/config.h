@@ -1,5 +1,7 @@
-// The QPC cache's settings.
+// The settings of the cache model. The defaults are an ideal NIC's, in which nothing takes time.
 #pragma once
+
+#include <algorithm>
 
 #include "base/units.h"
 
@@ -7,11 +9,61 @@ namespace ronic::cache {
 
 inline constexpr uint32_t kMaxEntries = 1U << 20;
 inline constexpr uint32_t kMaxWays = 64;
+inline constexpr uint32_t kMaxEntryBytes = 4096;
+inline constexpr uint32_t kMaxParallelReads = 4096;
+inline constexpr uint32_t kMaxReceivePackets = 1024;
+
+// Which entry of a full set makes room.
+enum class Replacement : uint8_t { kLru, kFifo, kRandom };
+
+struct Shape {
+    uint32_t entries = 0;  // A multiple of `ways`. Zero leaves the cache out of the model.
+    uint32_t ways = 8;     // From 1 to kMaxWays.
+    Replacement replacement = Replacement::kLru;
+    uint32_t entry_bytes = 64;
+};
+
+struct PcieConfig {
+    Nanos latency{0};             // One way: of a doorbell or a write. A read takes twice that.
+    BitRate rate;                 // In each direction.
+    uint32_t read_bytes = 128;    // A miss takes one read for each this much of its entry.
+    uint32_t parallel_reads = 0;  // How many of those may be under way. Zero is no limit.
+};
 
 struct Config {
-    uint32_t entries = 1024;  // A multiple of `ways`, at most kMaxEntries.
-    uint32_t ways = 8;        // From 1 to kMaxWays.
-    Nanos miss_latency{0};    // How long a miss holds its work back. Misses overlap.
+    // The Shape of the QPC cache, which is never left out, is among the first five.
+    uint32_t entries = 1024;
+    uint32_t ways = 8;
+    Nanos miss_latency{0};  // Of one read, for any of the caches.
+    Replacement replacement = Replacement::kLru;
+    uint32_t entry_bytes = 64;
+
+    Shape wqes;
+    Shape keys;
+    Shape translations;
+    uint32_t page_bytes = 4096;  // What one translation covers.
+
+    PcieConfig pcie;
+    double packet_mpps = 0;         // In each direction. Zero is no limit.
+    Nanos wqe_time{0};              // A QP starts on its WQEs one after another.
+    uint32_t receive_packets = 64;  // How many arrivals may be looked up and waiting.
+    double slowdown = 1;            // It multiplies every time, and divides every rate.
+
+    Shape contexts() const { return {entries, ways, replacement, entry_bytes}; }
+
+    // Then there is nothing to model but the QPC cache's tags.
+    bool ideal() const {
+        const bool takes_time = miss_latency + pcie.latency + wqe_time != Nanos::zero() ||
+                                !pcie.rate.unlimited() || packet_mpps != 0;
+        return !takes_time && wqes.entries + keys.entries + translations.entries == 0;
+    }
+
+    Nanos slowed(Nanos time) const { return std::chrono::round<Nanos>(time * slowdown); }
+
+    BitRate slowed(BitRate rate) const {
+        const auto bits = static_cast<uint64_t>(rate.bits_per_second / slowdown);
+        return {rate.unlimited() ? 0 : std::max<uint64_t>(bits, 1)};
+    }
 };
 
 }  // namespace ronic::cache

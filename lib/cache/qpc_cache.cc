@@ -1,31 +1,18 @@
 #include "cache/qpc_cache.h"
 
-#include <algorithm>
-#include <span>
-
 namespace ronic::cache {
 
-QpcCache::QpcCache(const Config& config)
-    : config_(config),
-      sets_(config.entries / config.ways),
-      entries_(config.entries),
-      latest_(entries_.data()) {}
-
 Instant QpcCache::look_up(uint32_t qp_number, Instant now) {
-    const size_t first = size_t{qp_number % sets_} * config_.ways;
-    const std::span<Entry> set = std::span(entries_).subspan(first, config_.ways);
-    auto entry = std::ranges::find(set, qp_number, &Entry::qp_number);
-    if (entry != set.end()) {
+    latest_qp_ = qp_number;
+    if (const Tags::Entry* entry = tags_.find(qp_number)) {
         counters_.hits.add();
+        latest_present_at_ = entry->present_at;
     } else {
         counters_.misses.add();
-        entry = std::ranges::min_element(set, {}, &Entry::last_use);
-        entry->qp_number = qp_number;
-        entry->present_at = now + config_.miss_latency;
+        latest_present_at_ = now + miss_latency_;
+        tags_.fill(qp_number, latest_present_at_);
     }
-    entry->last_use = ++uses_;
-    latest_ = &*entry;
-    return entry->present_at;
+    return latest_present_at_;
 }
 
 }  // namespace ronic::cache

@@ -5,8 +5,11 @@
 
 #include <span>
 
+#include "config/cache.h"
 #include "config/congestion.h"
 #include "config/parsers.h"
+#include "config/profiles.h"
+#include "config/scheduler.h"
 #include "net/ethernet_frame.h"
 #include "wire/psn.h"
 
@@ -15,28 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t kMostBytes = 1U << 30;
 constexpr uint32_t kMaxOui = 0xffffff;
-
-void read_scheduler(Section& section, sched::Config& config) {
-    section.read("policy", config.policy, OneOf{sched::policy_names()});
-    section.read("weights", config.weights, per_priority<uint32_t>(Integer{1, sched::kMaxWeight}));
-    section.read("credit_packets", config.credits, Integer{1, sched::kMaxCredits});
-    section.read("quantum_bytes", config.quantum_bytes, Integer{1, kMostBytes});
-}
-
-void read_cache(Section& section, cache::Config& config) {
-    section.read("entries", config.entries, Integer{1, cache::kMaxEntries});
-    section.read("ways", config.ways, Integer{1, cache::kMaxWays});
-    section.read("miss_latency_ns", config.miss_latency, Duration{1ns, 1s});
-    section.finish();
-    if (config.entries % config.ways != 0) {
-        const std::optional<Value> entries = section.find("entries");
-        (entries ? entries : section.find("ways"))
-            ->fail(fmt::format("{} entries are not a multiple of {} ways", config.entries,
-                               config.ways));
-    }
-}
 
 void read_transport(Section& section, transport::Config& config) {
     section.read("window_packets", config.window_packets, Integer{1, transport::kMaxWindowPackets});
@@ -130,6 +112,7 @@ void read_capture(Section& section, capture::Config& config) {
 }  // namespace
 
 void read_stage_sections(Section& section, nic::Config& config) {
+    read_profile(section, config);
     section.nested("scheduler", config.scheduler, read_scheduler);
     section.nested("cache", config.cache, read_cache);
     section.nested("transport", config.transport, read_transport);

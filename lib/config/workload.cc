@@ -192,6 +192,7 @@ void read_pattern_keys(Section& section, const workload::PatternKind& kind, Grou
     read("qps", group.qps,
          Integer{1, std::min<uint64_t>(hostif::kMaxQps, kMaxStreamQps / group.senders.size())});
     read("depth", group.depth, Integer{1, hostif::kMaxQueueDepth});
+    read("batch", group.batch, boolean);
     read("flows", group.flows,
          [&](const Value& value) { return read_flows(value, group.priority, setting); });
     section.finish();

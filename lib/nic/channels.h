@@ -1,13 +1,15 @@
 // The channels between one NIC's stages.
 //
-//   doorbell -> scheduler --grants--> cache -> transport -> tx -> port
-//                   ^                   ^          |         |
-//                   |       port -> rx -+          |         +-> rx (loopback)
-//                   +------- reports, wakes -------+         +-> scheduler (credits)
+//   doorbell -> scheduler --grants--> transport -> cache -> tx -> port
+//                  ^ ^                  ^   |        |       |
+//                  | |  port -> rx -> cache |        |       +-> rx (loopback)
+//                  | +-- wakes, progress ---+        |       +-> scheduler (credits)
+//                  +------------- reports -----------+
 //
-//   rx -> agents -> tx        rx --pauses--> tx
+//   scheduler --postings--> cache        rx -> agents -> tx        rx --pauses--> tx
 #pragma once
 
+#include "cache/model.h"
 #include "dataplane/channel.h"
 #include "sched/messages.h"
 #include "transport/outbox.h"
@@ -34,18 +36,19 @@ struct Channels {
 
     // Every grant, report and credit message stands for at least one credit, so a channel as deep
     // as there are credits cannot fill.
-    Channels(uint32_t credit_limit, bool through_cache)
-        : grants(credit_limit),
-          cached_grants(credit_limit),
+    Channels(uint32_t credit_limit, bool modelled)
+        : through_cache(modelled),
+          grants(credit_limit),
           reports(credit_limit),
           credits(credit_limit),
           outgoing(credit_limit + transport::Outbox::kAckRoom),
-          transport_grants(through_cache ? cached_grants : grants),
-          transport_incoming(through_cache ? cached_incoming : incoming) {}
+          footprints(if_modelled(outgoing.capacity())),
+          cached_reports(if_modelled(credit_limit)),
+          cached_outgoing(if_modelled(outgoing.capacity())) {}
 
+    const bool through_cache;
     dataplane::Channel<sched::Doorbell> doorbells{kDepth};
     dataplane::Channel<sched::Grant> grants;
-    dataplane::Channel<sched::Grant> cached_grants;
     dataplane::Channel<sched::Report> reports;
     dataplane::Channel<sched::Wake> wakes{kDepth};
     dataplane::Channel<uint32_t> credits;
@@ -55,12 +58,21 @@ struct Channels {
     dataplane::Channel<dataplane::Packet> from_agents{kAgentDepth};
     dataplane::Channel<PauseNews> pauses{kDepth};
     dataplane::Channel<Incoming> incoming{kDepth};
-    dataplane::Channel<Incoming> cached_incoming{kDepth};
 
-    // What the transport reads. A cache that delays nothing is passed by.
-    dataplane::Channel<sched::Grant>& transport_grants;
-    dataplane::Channel<Incoming>& transport_incoming;
-    bool passes_cache_by() const { return &transport_grants == &grants; }
+    // Only a NIC that goes through the cache stage uses these.
+    dataplane::Channel<cache::Model::Posting> postings{if_modelled(kDepth)};
+    dataplane::Channel<cache::Departure> footprints;  // One for each of `outgoing`.
+    dataplane::Channel<sched::Report> cached_reports;
+    dataplane::Channel<transport::Outgoing> cached_outgoing;
+    dataplane::Channel<Incoming> cached_incoming{if_modelled(kDepth)};
+
+    // What the stages after the cache read.
+    dataplane::Channel<sched::Report>& to_scheduler = through_cache ? cached_reports : reports;
+    dataplane::Channel<Incoming>& to_transport = through_cache ? cached_incoming : incoming;
+    dataplane::Channel<transport::Outgoing>& to_tx = through_cache ? cached_outgoing : outgoing;
+
+private:
+    size_t if_modelled(size_t depth) const { return through_cache ? depth : 1; }
 };
 
 }  // namespace ronic::nic

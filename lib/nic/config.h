@@ -81,6 +81,7 @@ struct Config {
     // Whether the link ends at a switch, which goes by DSCPs and cannot be pushed back on.
     bool switched = false;
 
+    std::string profile = "ideal";  // Where the settings of the cache and the credits came from.
     PriorityTables priorities;
     PfcConfig pfc;
     sched::Config scheduler;

@@ -65,7 +65,10 @@ size_t Nic::packets_needed(const Config& config) {
     // A receive buffer may want more; a dry pool then holds the senders back.
     const size_t for_pfc =
         PauseGate::capacity(config) + (config.pfc.enabled ? Channels::kAgentDepth : 0);
-    return outgoing + other_channels + within_stages + for_pfc + config.faults.queue_packets;
+    const size_t for_cache =
+        config.cache.ideal() ? 0 : (2 * outgoing) + config.cache.receive_packets;
+    return outgoing + other_channels + within_stages + for_pfc + for_cache +
+           config.faults.queue_packets;
 }
 
 dataplane::Stage& Nic::stage(StageRole role) const {

@@ -17,37 +17,49 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
                    const Surroundings& surroundings)
     : executor_(surroundings.executor),
       pool_(surroundings.pool),
-      channels_(config.scheduler.credits, config.cache.miss_latency != Nanos::zero()),
+      channels_(config.scheduler.credits, !config.cache.ideal()),
       gate_(config, pool_),
-      tags_(config.cache),
       doorbell_(channels_),
       scheduler_(config.scheduler, channels_, gate_),
       rx_(config, addresses, surroundings.port, pool_, channels_, link_state_),
       agents_(config.udp_port, pool_, channels_),
-      cache_(tags_, channels_),
+      cache_(config, pool_, channels_),
       transport_(config, named_log(config.name, surroundings.log), pool_, channels_, link_state_,
-                 gate_, tags_),
+                 gate_),
       tx_(config, surroundings.port, pool_, channels_, link_state_, gate_),
       link_control_(config, {rx_, transport_, tx_}, executor_,
                     named_log(config.name, surroundings.log)) {
     channels_.doorbells.connect(doorbell_, scheduler_);
-    channels_.grants.connect(cache_);
-    channels_.cached_grants.connect(transport_);
-    channels_.reports.connect(scheduler_);
+    channels_.grants.connect(transport_);
     channels_.wakes.connect(transport_, scheduler_);
-    channels_.outgoing.connect(transport_, tx_);
     channels_.credits.connect(scheduler_);
     channels_.loopback.connect(tx_, rx_);
     channels_.to_agents.connect(rx_, agents_);
     channels_.from_agents.connect(agents_, tx_);
     channels_.pauses.connect(rx_, tx_);
-    channels_.incoming.connect(rx_, cache_);
-    channels_.cached_incoming.connect(cache_, transport_);
-    if (channels_.passes_cache_by()) {
-        channels_.grants.connect(transport_);
-        channels_.incoming.connect(rx_, transport_);
+    if (channels_.through_cache) {
+        connect_cache_stage();
+    } else {
+        connect_past_cache_stage();
     }
     gate_.connect(scheduler_, transport_);
+}
+
+void Pipeline::connect_cache_stage() {
+    channels_.postings.connect(scheduler_, cache_);
+    channels_.reports.connect(cache_);
+    channels_.cached_reports.connect(scheduler_);
+    channels_.footprints.connect(cache_);
+    channels_.outgoing.connect(transport_, cache_);
+    channels_.cached_outgoing.connect(cache_, tx_);
+    channels_.incoming.connect(rx_, cache_);
+    channels_.cached_incoming.connect(cache_, transport_);
+}
+
+void Pipeline::connect_past_cache_stage() {
+    channels_.reports.connect(scheduler_);
+    channels_.outgoing.connect(transport_, tx_);
+    channels_.incoming.connect(rx_, transport_);
 }
 
 // Gives back the packets that were on their way.
@@ -58,6 +70,7 @@ Pipeline::~Pipeline() {
     const auto release = [&](const dataplane::Packet& packet) { pool_.release({&packet, 1}); };
     const auto release_held = [&](const auto& item) { release(item.packet); };
     channels_.outgoing.drain(channels_.outgoing.capacity(), release_held);
+    channels_.cached_outgoing.drain(channels_.outgoing.capacity(), release_held);
     channels_.loopback.drain(Channels::kDepth, release);
     channels_.to_agents.drain(Channels::kAgentDepth, release);
     channels_.from_agents.drain(Channels::kAgentDepth, release);
@@ -72,9 +85,8 @@ std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
 void Pipeline::add_counters_to(CounterValues& values) const {
     rx_.add_counters_to(values);
     agents_.counters().add_to(values);
-    tags_.counters().add_to(values);
-    transport_.engine().add_counters_to(values);
-    transport_.qp_faults().counters().add_to(values);
+    cache_.counters().add_to(values);
+    transport_.add_counters_to(values);
     tx_.add_counters_to(values);
     link_state_.counters().add_to(values);
 }
@@ -82,12 +94,12 @@ void Pipeline::add_counters_to(CounterValues& values) const {
 PerStage<size_t> Pipeline::waiting() const {
     const auto sum = [](const auto&... channel) { return (channel.depth() + ...); };
     return {0,
-            sum(channels_.doorbells, channels_.reports, channels_.wakes, channels_.credits),
+            sum(channels_.doorbells, channels_.to_scheduler, channels_.wakes, channels_.credits),
             sum(channels_.loopback),
             sum(channels_.to_agents),
-            channels_.passes_cache_by() ? 0 : sum(channels_.grants, channels_.incoming),
-            sum(channels_.transport_grants, channels_.transport_incoming),
-            sum(channels_.outgoing, channels_.from_agents)};
+            channels_.through_cache ? sum(channels_.outgoing, channels_.incoming) : 0,
+            sum(channels_.grants, channels_.to_transport),
+            sum(channels_.to_tx, channels_.from_agents)};
 }
 
 void Pipeline::time_stages(PerStage<dataplane::StageLoad>* loads) {

@@ -45,12 +45,14 @@ public:
     void unwatch(int fd) { executor_.unwatch(doorbell_, fd); }
 
 private:
+    void connect_cache_stage();
+    void connect_past_cache_stage();
+
     dataplane::Executor& executor_;
     dataplane::PacketPool& pool_;
     Channels channels_;
     LinkState link_state_;
     PauseGate gate_;
-    cache::QpcCache tags_;
     DoorbellStage doorbell_;
     SchedulerStage scheduler_;
     RxStage rx_;

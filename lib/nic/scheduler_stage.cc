@@ -7,15 +7,19 @@ bool SchedulerStage::poll(Instant now) {
     // grant, so a flow is back with the policy by the time its credits are given out again.
     size_t events = channels_.credits.drain(sched::kMaxCredits,
                                             [&](uint32_t packets) { arbiter_.on_sent(packets); });
-    events += channels_.reports.drain(sched::kMaxCredits, [&](const sched::Report& report) {
+    events += channels_.to_scheduler.drain(sched::kMaxCredits, [&](const sched::Report& report) {
         arbiter_.on_report(flow(report.qp), report, now);
     });
     events += channels_.wakes.drain(Channels::kDepth, [&](const sched::Wake& wake) {
         arbiter_.on_wake(flow(wake.qp), wake, now);
     });
-    events += channels_.doorbells.drain(Channels::kDepth, [&](const sched::Doorbell& doorbell) {
-        arbiter_.on_doorbell(flow(doorbell.qp), doorbell, now);
+    events += channels_.doorbells.drain(room_for_postings(), [&](const sched::Doorbell& doorbell) {
+        sched::Flow& rung = flow(doorbell.qp);
+        const uint32_t before = rung.producer;
+        arbiter_.on_doorbell(rung, doorbell, now);
+        announce_posting(rung, before);
     });
+    channels_.postings.publish();
     // After the credits, since tx returns those of the frames that a pause has set aside.
     arbiter_.set_paused(gate_.held(), now);
     while (const std::optional<sched::Grant> grant = arbiter_.next_grant(now)) {
@@ -24,6 +28,17 @@ bool SchedulerStage::poll(Instant now) {
     }
     channels_.grants.publish();
     return events != 0;
+}
+
+size_t SchedulerStage::room_for_postings() const {
+    return channels_.through_cache ? channels_.postings.room() : Channels::kDepth;
+}
+
+// The NIC has the WQEs up to the flow's producer index.
+void SchedulerStage::announce_posting(const sched::Flow& flow, uint32_t first) {
+    if (channels_.through_cache && flow.producer != first) {
+        channels_.postings.push({flow.qp.number, flow.qp.generation, first, flow.producer - first});
+    }
 }
 
 }  // namespace ronic::nic

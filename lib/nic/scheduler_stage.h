@@ -27,6 +27,8 @@ public:
 
 private:
     sched::Flow& flow(sched::QpRef qp) { return flows_[hostif::qp_slot(qp.number)]; }
+    size_t room_for_postings() const;
+    void announce_posting(const sched::Flow& flow, uint32_t first);
 
     Channels& channels_;
     const PauseGate& gate_;

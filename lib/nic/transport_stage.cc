@@ -2,6 +2,31 @@
 
 namespace ronic::nic {
 
+TransportStage::TransportStage(const Config& config, Log log, dataplane::PacketPool& pool,
+                               Channels& channels, LinkState& link, const PauseGate& gate)
+    : Stage(Habit::kThorough),
+      pool_(pool),
+      channels_(channels),
+      link_(link),
+      gate_(gate),
+      engine_(config.transport, std::move(log), pool, channels.outgoing, config.scheduler.credits),
+      qp_faults_(engine_) {
+    engine_.core().link_rate = config.link_rate;
+    if (channels.through_cache) {
+        engine_.core().outbox.send_footprints_to(channels.footprints);
+    } else {
+        tags_.emplace(config.cache, config.seed);
+    }
+}
+
+void TransportStage::add_counters_to(CounterValues& values) const {
+    engine_.add_counters_to(values);
+    qp_faults_.counters().add_to(values);
+    if (tags_) {
+        tags_->counters().add_to(values);
+    }
+}
+
 // Packets come first: an ACK that is waiting must not lose to the timeout that it would cancel.
 [[gnu::flatten]] bool TransportStage::poll(Instant now) {
     engine_.set_time(now);
@@ -23,19 +48,19 @@ namespace ronic::nic {
 }
 
 bool TransportStage::has_more(Instant now) {
-    return channels_.transport_incoming.waiting() + channels_.transport_grants.waiting() != 0 ||
+    return channels_.to_transport.waiting() + channels_.grants.waiting() != 0 ||
            engine_.owes_acks() || next_deadline() <= now;
 }
 
 void TransportStage::count_access(uint32_t qp_number) {
-    if (tags_ != nullptr) {
+    if (tags_) {
         tags_->access(qp_number, engine_.core().now);
     }
 }
 
 bool TransportStage::receive() {
     size_t count = 0;
-    channels_.transport_incoming.drain(spent_.size(), [&](const Incoming& item) {
+    channels_.to_transport.drain(spent_.size(), [&](const Incoming& item) {
         count_access(item.frame.destination_qp());
         engine_.receive(item.frame);
         spent_[count++] = item.packet;
@@ -49,11 +74,10 @@ bool TransportStage::receive() {
 }
 
 bool TransportStage::serve_grants() {
-    const size_t count =
-        channels_.transport_grants.drain(dataplane::kBurst, [&](const sched::Grant& grant) {
-            count_access(grant.qp.number);
-            channels_.reports.push(qp_faults_.serve(grant));
-        });
+    const size_t count = channels_.grants.drain(dataplane::kBurst, [&](const sched::Grant& grant) {
+        count_access(grant.qp.number);
+        channels_.reports.push(qp_faults_.serve(grant));
+    });
     if (count != 0) {
         channels_.reports.publish();
     }

@@ -14,29 +14,18 @@ namespace ronic::nic {
 class TransportStage final : public dataplane::Stage {
 public:
     TransportStage(const Config& config, Log log, dataplane::PacketPool& pool, Channels& channels,
-                   LinkState& link, const PauseGate& gate, cache::QpcCache& tags)
-        : Stage(Habit::kThorough),
-          pool_(pool),
-          channels_(channels),
-          link_(link),
-          gate_(gate),
-          tags_(channels.passes_cache_by() ? &tags : nullptr),
-          engine_(config.transport, std::move(log), pool, channels.outgoing,
-                  config.scheduler.credits),
-          qp_faults_(engine_) {
-        engine_.core().link_rate = config.link_rate;
-    }
+                   LinkState& link, const PauseGate& gate);
 
     bool poll(Instant now) override;
     Instant next_deadline() const override {
         return std::min(engine_.next_deadline(), link_.next_deadline());
     }
 
-    // For the control path, on this stage's thread; but any thread may read the counters.
+    void add_counters_to(CounterValues& values) const;
+
+    // For the control path, on this stage's thread.
     transport::Engine& engine() { return engine_; }
-    const transport::Engine& engine() const { return engine_; }
     QpFaults& qp_faults() { return qp_faults_; }
-    const QpFaults& qp_faults() const { return qp_faults_; }
     LinkState& link() { return link_; }
 
 private:
@@ -50,7 +39,7 @@ private:
     Channels& channels_;
     LinkState& link_;
     const PauseGate& gate_;
-    cache::QpcCache* tags_;  // Null unless the cache is passed by, and its hits are counted here.
+    std::optional<cache::QpcCache> tags_;  // Only if the cache stage is passed by.
     transport::Engine engine_;
     QpFaults qp_faults_;
     std::array<dataplane::Packet, dataplane::kBurst> spent_;

@@ -60,7 +60,7 @@ bool TxStage::has_more() const {
     const bool waits_for_link = deadline_ != kNever && deadline_ == pacer_.free_at();
     return !waits_for_link && (held_by_pacer_ || gate_.held() != 0 || injector_.engaged() ||
                                pause_to_send_.priorities != 0 ||
-                               channels_.outgoing.waiting() + channels_.from_agents.waiting() != 0);
+                               channels_.to_tx.waiting() + channels_.from_agents.waiting() != 0);
 }
 
 bool TxStage::hear_pauses(Instant now) {
@@ -119,7 +119,7 @@ bool TxStage::fill_burst(Instant now) {
 
 bool TxStage::fill_from_channels(Instant now) {
     const size_t agent_frames = channels_.from_agents.waiting();
-    const size_t data_frames = channels_.outgoing.waiting();
+    const size_t data_frames = channels_.to_tx.waiting();
     if (agent_frames + data_frames == 0) {
         held_by_pacer_ &= gate_.released() != nullptr;
         return false;
@@ -130,12 +130,12 @@ bool TxStage::fill_from_channels(Instant now) {
         ++from_agents;
     }
     size_t from_transport = 0;
-    while (from_transport < data_frames && accept(channels_.outgoing[from_transport], true, now)) {
+    while (from_transport < data_frames && accept(channels_.to_tx[from_transport], true, now)) {
         ++from_transport;
     }
     channels_.loopback.publish();
     channels_.from_agents.pop(from_agents);
-    channels_.outgoing.pop(from_transport);
+    channels_.to_tx.pop(from_transport);
     return from_agents + from_transport != 0;
 }
 
@@ -177,7 +177,7 @@ bool TxStage::feed_injector(Instant now) {
         feed(item.packet, true);
     };
     return channels_.from_agents.drain(1, from_agent) != 0 ||
-           channels_.outgoing.drain(1, from_transport) != 0;
+           channels_.to_tx.drain(1, from_transport) != 0;
 }
 
 bool TxStage::drop_if_link_down(const dataplane::Packet& packet) {

@@ -10,7 +10,8 @@ Arbiter::Arbiter(const Config& config)
     : policy_(make_policy(config)),
       credit_limit_(config.credits),
       credits_(config.credits),
-      quantum_bytes_(config.quantum_bytes) {}
+      quantum_bytes_(config.quantum_bytes),
+      quantum_packets_(config.quantum_packets) {}
 
 void Arbiter::reconfigure(const Config& config, SlotTable<Flow>& flows) {
     const std::unique_ptr<Policy> old = std::exchange(policy_, make_policy(config));
@@ -22,6 +23,7 @@ void Arbiter::reconfigure(const Config& config, SlotTable<Flow>& flows) {
     });
     credits_ += int64_t{config.credits} - std::exchange(credit_limit_, config.credits);
     quantum_bytes_ = config.quantum_bytes;
+    quantum_packets_ = config.quantum_packets;
 }
 
 void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
@@ -144,7 +146,8 @@ std::optional<Grant> Arbiter::next_grant(Instant now) {
     if (flow == nullptr) {
         return std::nullopt;
     }
-    const auto packets = static_cast<uint32_t>(std::min<uint64_t>(flow->backlog.packets, credits_));
+    const auto packets = static_cast<uint32_t>(std::min<uint64_t>(
+        {flow->backlog.packets, static_cast<uint64_t>(credits_), quantum_packets_}));
     credits_ -= packets;
     flow->state = Flow::State::kGranted;
     flow->backlog = {};

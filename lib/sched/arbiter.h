@@ -56,6 +56,7 @@ private:
     uint32_t credit_limit_;
     int64_t credits_;
     uint32_t quantum_bytes_;
+    uint32_t quantum_packets_;
     std::array<List<Flow>, kPriorities> paused_flows_;
 };
 

@@ -20,6 +20,7 @@ struct Config {
     uint32_t credits = 32;
     // The most wire bytes in one QP's turn. A turn always has room for one packet.
     uint32_t quantum_bytes = 256 * 1024;
+    uint32_t quantum_packets = kMaxCredits;
 };
 
 std::vector<std::string> policy_names();

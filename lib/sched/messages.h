@@ -54,6 +54,7 @@ struct Report {
     uint32_t wire_bytes = 0;
     Backlog backlog;
     Instant not_before{};
+    uint32_t packets = 0;  // That it sent.
 };
 
 // From the transport: an ACK, a timer or a request has given a QP something to send.

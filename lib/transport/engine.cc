@@ -170,10 +170,10 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
         arm_timer(core_, *qp, connection.controller->deadline());
     }
 
-    const sched::Report report = turn.report(grant.qp, backlog_of(*qp));
-    const uint32_t packets = grant.packets - report.unused_credits;
-    qp->counters.tx_packets += packets;
-    qp->counters.tx_bytes += report.wire_bytes - (packets * kEthernetOverhead);
+    sched::Report report = turn.report(grant.qp, backlog_of(*qp));
+    report.packets = grant.packets - report.unused_credits;
+    qp->counters.tx_packets += report.packets;
+    qp->counters.tx_bytes += report.wire_bytes - (report.packets * kEthernetOverhead);
     return report;
 }
 

@@ -1,4 +1,4 @@
-transport_needs = [cc_dep, dataplane_dep, hostif_dep, memory_dep, sched_dep, wire_dep]
+transport_needs = [cache_dep, cc_dep, dataplane_dep, hostif_dep, memory_dep, sched_dep, wire_dep]
 transport_dep = declare_dependency(
   link_with: static_library('transport',
     'completer.cc', 'completion_queue.cc', 'completions.cc', 'congestion.cc', 'directory.cc',

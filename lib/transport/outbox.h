@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cache/footprint.h"
 #include "dataplane/channel.h"
 #include "dataplane/packet.h"
 #include "memory/dma.h"
@@ -94,9 +95,21 @@ public:
         frames_[built_ - 1].sealed = true;
     }
 
+    // From then on, every frame that is built must be given its footprint.
+    void send_footprints_to(dataplane::Channel<cache::Departure>& channel) {
+        footprint_channel_ = &channel;
+        footprints_.resize(dataplane::kBurst);
+    }
+    bool wants_footprints() const { return footprint_channel_ != nullptr; }
+    // Of the frame built last.
+    void set_footprint(const cache::Departure& footprint) { footprints_[built_ - 1] = footprint; }
+
     // Queues the frames built since the last commit, and returns how many.
     uint32_t commit(bool holds_credit) {
         const size_t first = committed_;
+        if (wants_footprints()) [[unlikely]] {
+            commit_footprints();
+        }
         for (; committed_ < built_; ++committed_) {
             frames_[committed_].holds_credit = holds_credit;
             channel_.push(frames_[committed_]);
@@ -105,15 +118,28 @@ public:
     }
 
     void withdraw() { built_ = committed_; }
-    void publish() { channel_.publish(); }
+
+    void publish() {
+        if (wants_footprints()) [[unlikely]] {
+            footprint_channel_->publish();
+        }
+        channel_.publish();
+    }
 
 private:
+    [[gnu::noinline]] void commit_footprints() {
+        for (size_t index = committed_; index < built_; ++index) {
+            footprint_channel_->push(footprints_[index]);
+        }
+    }
+
     static constexpr size_t kLongPayload = 256;
     static_assert(4096 + wire::kMaxFrameOverhead + 1 + cc::kMaxNoteBytes + kCacheLine <=
                   dataplane::kPacketCapacity);
 
     dataplane::PacketPool& pool_;
     dataplane::Channel<Outgoing>& channel_;
+    dataplane::Channel<cache::Departure>* footprint_channel_ = nullptr;
     uint32_t credits_;
     Framing framing_;
     std::array<dataplane::Packet, dataplane::kBurst> buffers_;
@@ -121,6 +147,7 @@ private:
     size_t committed_ = 0;
     size_t built_ = 0;
     size_t taken_ = 0;
+    std::vector<cache::Departure> footprints_;
 };
 
 }  // namespace ronic::transport

@@ -177,6 +177,8 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
             frame.set_aeth({wire::kAckSyndrome, reply.msn});
         }
         core_.outbox.fill(frame, core_.dma, source);
+        leave_footprint(cache::Departure::Kind::kResponse, size,
+                        {reply.source.rkey, reply.source.address + offset});
         source.offset += size;
         offset += size;
     }
@@ -191,6 +193,7 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     wire::FrameWriter frame = build(Operation::kAtomicAcknowledge, reply.first_psn, 0);
     frame.set_aeth({wire::kAckSyndrome, reply.msn});
     frame.set_atomic_result(reply.atomic_result);
+    leave_footprint(cache::Departure::Kind::kResponse);
     turn.end_run();
     reply.run_sent = 1;
 }
@@ -254,7 +257,15 @@ void Replier::send_without_credit(const wire::FrameWriter& frame, uint8_t priori
     }
     ++qp_.counters.tx_packets;
     qp_.counters.tx_bytes += frame.frame().size();
+    leave_footprint(cache::Departure::Kind::kAck);
     core_.outbox.commit(false);
+}
+
+void Replier::leave_footprint(cache::Departure::Kind kind, uint32_t bytes, cache::Place place) {
+    if (core_.outbox.wants_footprints()) [[unlikely]] {
+        core_.outbox.set_footprint(
+            {.kind = kind, .qp_number = qp_.ref.number, .bytes = bytes, .place = place});
+    }
 }
 
 wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size,

@@ -58,6 +58,7 @@ private:
     void send_atomic(Turn& turn, Reply& reply);
     void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);
     uint8_t ack_priority() const;
+    void leave_footprint(cache::Departure::Kind kind, uint32_t bytes = 0, cache::Place place = {});
     void send_without_credit(const wire::FrameWriter& frame, uint8_t priority);
     wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size,
                             const cc::Trailer& trailer = {});

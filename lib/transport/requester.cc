@@ -27,7 +27,7 @@ void Requester::send(Turn& turn) {
         if (is_local(record.opcode)) {
             do_locally(record, work.wqe());
         } else if (verb_of(record.opcode).awaits_response) {
-            send_fetch(turn, record, work.wqe());
+            send_fetch(turn, record, work);
         } else {
             send_data(turn, record, work);
         }
@@ -275,6 +275,9 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
     if (info.has(wire::kImmediate | wire::kInvalidate)) {
         frame.set_immediate(wqe.immediate);
     }
+    if (core_.outbox.wants_footprints()) [[unlikely]] {
+        leave_footprint(record, work, offset, size);
+    }
     if (work.is_inline()) {
         std::memcpy(frame.payload().data(), work.inline_data() + offset, frame.payload().size());
         return {};
@@ -285,7 +288,8 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
 // A READ or an atomic: one packet, which stands for all the PSNs of its response. A READ that is
 // sent again asks only for what is still missing.
 [[gnu::noinline]] void Requester::send_fetch(Turn& turn, const Record& record,
-                                             const hostif::SendWqe& wqe) {
+                                             const hostif::SendWork& work) {
+    const hostif::SendWqe& wqe = work.wqe();
     const uint32_t offset = cursor_offset(record);
     const wire::Route& route = qp_.connection.route;
     const uint8_t opcode =
@@ -301,9 +305,27 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
     } else {
         frame.set_atomic_eth({wqe.remote_address, wqe.rkey, wqe.compare_or_add, 0});
     }
-    turn.end_run();
     state_.next_psn = record.end_psn();
     ++state_.reads_in_flight;
+    if (core_.outbox.wants_footprints()) {
+        leave_footprint(record, work, offset, 0);
+    }
+    turn.end_run();
+}
+
+// For a packet with `size` bytes of the message from `offset`, which the cursor has just passed.
+[[gnu::noinline]] void Requester::leave_footprint(const Record& record,
+                                                  const hostif::SendWork& work, uint32_t offset,
+                                                  uint32_t size) {
+    using enum cache::Departure::Kind;
+    core_.outbox.set_footprint({.kind = qp_.reliable() ? kRequest : kUnanswered,
+                                .qp_number = qp_.ref.number,
+                                .wqe = state_.next_wqe,
+                                .starts_wqe = offset == 0,
+                                .ends_wqe = state_.next_psn == record.end_psn(),
+                                .last_psn = wire::on_wire(record.end_psn() - 1),
+                                .bytes = work.is_inline() ? 0 : size,
+                                .place = SgeList(core_, qp_.domain, work.sges()).place_of(offset)});
 }
 
 }  // namespace ronic::transport

@@ -46,7 +46,9 @@ private:
     bool run_goes_on(const Turn& turn, const Record& record) const;
     Denied send_packet(Turn& turn, const wire::Route& route, const Record& record,
                        const hostif::SendWork& work);
-    void send_fetch(Turn& turn, const Record& record, const hostif::SendWqe& wqe);
+    void send_fetch(Turn& turn, const Record& record, const hostif::SendWork& work);
+    void leave_footprint(const Record& record, const hostif::SendWork& work, uint32_t offset,
+                         uint32_t size);
     void do_locally(Record& record, const hostif::SendWqe& wqe);
 
     const wire::Route* route_for(const hostif::SendWqe& wqe) const;

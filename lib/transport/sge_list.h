@@ -52,6 +52,17 @@ public:
         return walk(offset, data.size(), IBV_ACCESS_LOCAL_WRITE, place);
     }
 
+    // Unchecked. Past the end of the list there is none.
+    cache::Place place_of(uint64_t offset) const {
+        for (const hostif::Sge& sge : sges_) {
+            if (offset < sge.length) {
+                return {sge.lkey, sge.addr + offset};
+            }
+            offset -= sge.length;
+        }
+        return {};
+    }
+
 private:
     // Calls `visit(target, position in the range, size)` for each SGE's share of the range.
     template <typename Visitor>

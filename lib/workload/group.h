@@ -46,6 +46,7 @@ struct Group {
     uint32_t fan_in = 0;
     uint32_t qps = 1;
     uint32_t depth = 1;
+    bool batch = false;
     std::vector<ListedFlow> flows;
 
     uint64_t largest_message() const;

@@ -1,5 +1,6 @@
-// Lasting QPs, as perftest has them. Each keeps `depth` messages posted or, given a rate, posts at
-// that rate whatever becomes of them. The senders' QPs take the receivers in turn.
+// Lasting QPs, as perftest has them. Each keeps `depth` messages posted; or, in batches, posts that
+// many and waits for them all; or, given a rate, posts at that rate whatever becomes of them. The
+// senders' QPs take the receivers in turn.
 #include <climits>
 #include <queue>
 
@@ -42,8 +43,10 @@ public:
 
     void on_completion(const FlowSpec& spec, Instant now) override {
         Qp& qp = qps_[spec.label];
-        if (group_.rate.unlimited() && now < group_.stop && has_more(qp)) {
-            post(qp);
+        ++qp.completed;
+        const bool awaits_batch = group_.batch && qp.completed != qp.posted;
+        if (group_.rate.unlimited() && now < group_.stop && !awaits_batch) {
+            fill(qp);
         }
     }
 
@@ -52,6 +55,7 @@ private:
         FlowSpec spec;
         FlowId flow = 0;
         uint64_t posted = 0;
+        uint64_t completed = 0;
         double fraction = 0;  // Of a nanosecond, by which its last wait was too short.
     };
     using Due = std::pair<Instant, size_t>;
@@ -69,7 +73,7 @@ private:
     }
 
     void fill(Qp& qp) {
-        while (qp.posted < group_.depth && has_more(qp)) {
+        while (qp.posted - qp.completed < group_.depth && has_more(qp)) {
             post(qp);
         }
     }
@@ -89,6 +93,9 @@ private:
 };
 
 const char* objection_to_stream(const Group& group) {
+    if (group.batch && !group.rate.unlimited()) {
+        return "a batch waits for the one before it, so it cannot have rate_gbps";
+    }
     const char* lone = objection_to_lone_sender(group);
     return lone != nullptr ? lone : objection_to_no_end(group);
 }
@@ -98,7 +105,8 @@ const char* objection_to_stream(const Group& group) {
 PatternKind stream_kind() {
     return {"stream",
             construct<Stream>,
-            {"senders", "receivers", "size", "qps", "depth", "rate_gbps", "count", "jitter_us"},
+            {"senders", "receivers", "size", "qps", "depth", "batch", "rate_gbps", "count",
+             "jitter_us"},
             objection_to_stream};
 }
 

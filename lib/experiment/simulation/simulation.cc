@@ -177,6 +177,7 @@ void Simulation::observe(Instant now) {
 
 void Simulation::start_measuring(Instant now) {
     measured_from_ = now;
+    counters_before_ = sum_of_nics(hosts_);
     next_sample_ = islands_.end_of_step(now);
     for (GroupRun& group : groups_) {
         group.start_measuring(now);
@@ -188,6 +189,7 @@ void Simulation::stop_measuring(Instant now) {
         return;
     }
     measured_until_ = now;
+    counters_after_ = sum_of_nics(hosts_);
     next_sample_ = kNever;
     for (GroupRun& group : groups_) {
         group.stop_measuring(now);
@@ -209,6 +211,7 @@ Outcome Simulation::outcome() const {
     outcome.metrics.push_back({"all", "end_us", microseconds(end_.time_since_epoch())});
     outcome.metrics.push_back({"all", "deadlock", deadlocked_ ? 1.0 : 0.0});
     add_totals(network_, hosts_, outcome);
+    add_miss_shares(measured_from_ ? counters_before_ : counters_after_, counters_after_, outcome);
     for (const GroupRun& group : groups_) {
         std::ranges::copy(metrics_of(group.name(), {&group.measures()}, measured),
                           std::back_inserter(outcome.metrics));

@@ -53,6 +53,8 @@ private:
     std::optional<Series> series_;
     std::optional<Instant> measured_from_;
     std::optional<Instant> measured_until_;
+    CounterValues counters_before_;  // The NICs', at those two times.
+    CounterValues counters_after_;
     Instant next_sample_ = kNever;
     Instant next_series_ = kNever;
     Nanos sample_interval_;

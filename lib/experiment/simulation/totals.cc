@@ -5,16 +5,6 @@
 namespace ronic::experiment {
 namespace {
 
-CounterValues sum_of_nics(const std::deque<Host>& hosts) {
-    CounterValues sum;
-    for (const Host& host : hosts) {
-        for (const auto& [name, value] : host.nic().counters()) {
-            sum[name] += value;
-        }
-    }
-    return sum;
-}
-
 CounterValues drops_by_cause(const fabric::Network& network, const CounterValues& nics) {
     CounterValues drops = {
         {"for want of a NIC's receive buffer", nics.at("rx_discards_phy")},
@@ -47,6 +37,16 @@ uint64_t count_pauses(const fabric::Network& network) {
 
 }  // namespace
 
+CounterValues sum_of_nics(const std::deque<Host>& hosts) {
+    CounterValues sum;
+    for (const Host& host : hosts) {
+        for (const auto& [name, value] : host.nic().counters()) {
+            sum[name] += value;
+        }
+    }
+    return sum;
+}
+
 void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, Outcome& outcome) {
     const CounterValues nics = sum_of_nics(hosts);
     uint64_t drops = 0;
@@ -70,12 +70,20 @@ void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, O
     const auto add = [&](const char* name, double value) {
         outcome.metrics.push_back({"all", name, value});
     };
-    const uint64_t misses = nics.at("qpc_cache_misses");
     add("pauses", count_pauses(network));
     add("drops", drops);
     add("retransmissions", nics.at("retransmitted_packets"));
     add("cnps", nics.at("np_cnp_sent"));
-    add("qpc_miss_share", misses / std::max<double>(misses + nics.at("qpc_cache_hits"), 1));
+}
+
+// An ideal NIC's accesses to the caches that it lacks are not counted, and their shares are zero.
+void add_miss_shares(const CounterValues& before, const CounterValues& after, Outcome& outcome) {
+    for (const std::string cache : {"qpc", "wqe", "key", "translation"}) {
+        const auto rise = [&](const std::string& name) { return after.at(name) - before.at(name); };
+        const double misses = rise(cache + "_cache_misses");
+        const double accesses = misses + rise(cache + "_cache_hits");
+        outcome.metrics.push_back({"all", cache + "_miss_share", misses / std::max(accesses, 1.0)});
+    }
 }
 
 }  // namespace ronic::experiment

@@ -1,0 +1,21 @@
+# Too many outstanding WQEs, as the authors of SMART measured it: each thread has a QP, posts `depth`
+# READs of 8 bytes, waits for them all, and repeats.
+title: The WQE cache's cliff
+warmup: 1500us
+duration: 2ms
+
+vars:
+  threads: [12, 24, 36, 48, 60, 72, 84, 96]
+  depth: [1, 4, 8, 16, 24, 32]
+
+variants:
+  none: {}
+
+profile: connectx6
+# The delay stands for all that lies between the two NICs' processors, and for the program's own time.
+topology: {type: pair, link_gbps: 200, delay_us: 0.6}
+
+workload:
+  reads:
+    {pattern: stream, op: read, senders: 0, receivers: 1, size: 8, qps: $threads, depth: $depth,
+     batch: true, jitter_us: 10}

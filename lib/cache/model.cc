@@ -1,0 +1,204 @@
+#include "cache/model.h"
+
+#include <climits>
+#include <utility>
+
+namespace ronic::cache {
+namespace {
+
+constexpr unsigned kPsnBits = 24;
+
+// Different values give different tags, and their sets are as good as random.
+uint64_t scattered(uint64_t value) {
+    return Random(value).next();
+}
+
+uint64_t wqe_tag(uint32_t qp_number, uint32_t wqe) {
+    return scattered((uint64_t{qp_number} << 32) | wqe);
+}
+
+// Negative if `psn` comes before `other`.
+int32_t psn_distance(uint32_t psn, uint32_t other) {
+    return static_cast<int32_t>((psn - other) << (32 - kPsnBits));
+}
+
+// To this pacer a packet is one byte.
+Pacer packet_pacer(const Config& config) {
+    const BitRate rate{static_cast<uint64_t>(config.packet_mpps * std::mega::num * CHAR_BIT)};
+    return Pacer(config.slowed(rate));
+}
+
+Instant pass_through(Pacer& processors, Instant now) {
+    processors.charge(1, now);
+    return std::max(processors.free_at(), now);
+}
+
+}  // namespace
+
+void ModelCounters::add_to(CounterValues& values) const {
+    contexts.add_to(values);
+    wqes.add_to(values);
+    keys.add_to(values);
+    translations.add_to(values);
+}
+
+Model::Model(const Config& config, ModelCounters& counters, uint64_t seed)
+    : pcie_(config),
+      contexts_{{config.contexts(), scattered(seed)}, counters.contexts, config.entry_bytes},
+      wqes_{{config.wqes, scattered(seed + 1)}, counters.wqes, config.wqes.entry_bytes},
+      keys_{{config.keys, scattered(seed + 2)}, counters.keys, config.keys.entry_bytes},
+      translations_{{config.translations, scattered(seed + 3)},
+                    counters.translations,
+                    config.translations.entry_bytes},
+      page_bytes_(config.page_bytes),
+      wqe_time_(config.slowed(config.wqe_time)),
+      sending_(packet_pacer(config)),
+      receiving_(sending_) {}
+
+Instant Model::look_up(Cache& cache, uint64_t tag, Instant now) {
+    if (cache.tags.left_out()) {
+        return now;
+    }
+    if (const Tags::Entry* entry = cache.tags.find(tag)) {
+        cache.counters.hits.add();
+        return std::max(entry->present_at, now);
+    }
+    cache.counters.misses.add();
+    const Instant present_at = pcie_.fetch(cache.entry_bytes, now);
+    cache.tags.fill(tag, present_at);
+    return present_at;
+}
+
+// The key tells where its translations are, so their fetches cannot overlap its own.
+Instant Model::look_up_memory(const Place& place, uint32_t bytes, Instant now) {
+    if (place.key == 0) {
+        return now;
+    }
+    const uint64_t key_tag = scattered(place.key);
+    const Nanos key_wait = look_up(keys_, key_tag, now) - now;
+    const uint64_t first_page = place.address / page_bytes_;
+    const uint64_t pages =
+        bytes == 0 ? 0 : divide_up<uint64_t>((place.address % page_bytes_) + bytes, page_bytes_);
+    Instant ready = now;
+    for (uint64_t page = 0; page < pages; ++page) {
+        ready =
+            std::max(ready, look_up(translations_, scattered(key_tag + first_page + page), now));
+    }
+    return ready + key_wait;
+}
+
+// A lone WQE comes with its doorbell, as ConnectX's BlueFlame has it. More are read in one go.
+void Model::post(QpTrack& qp, const Posting& posting, Instant now) {
+    if (std::exchange(qp.generation_, posting.generation) != posting.generation) {
+        while (!qp.unanswered_.empty()) {
+            release(posting.qp_number, qp.unanswered_.pop().wqe);
+        }
+    }
+    if (wqes_.tags.left_out()) {
+        return;
+    }
+    const uint32_t count = std::min(posting.count, kMostPrefetched);
+    const Instant rung = now + pcie_.latency();
+    const Instant present_at = count == 1 ? rung : pcie_.read(count * wqes_.entry_bytes, now, rung);
+    for (uint32_t offset = 0; offset < count; ++offset) {
+        wqes_.tags.fill(wqe_tag(posting.qp_number, posting.first + offset), present_at);
+    }
+}
+
+Instant Model::depart(QpTrack& qp, const Departure& packet, Instant now) {
+    Instant ready = now;
+    if (packet.kind != Departure::Kind::kAck) {
+        qp.busy_until_ = process(qp, packet, now);
+        ready = packet.bytes == 0 ? qp.busy_until_ : pcie_.read(packet.bytes, now, qp.busy_until_);
+    }
+    if (packet.ends_wqe) {
+        remember(qp, packet);
+    }
+    qp.last_departure_ = std::max(qp.last_departure_, ready);
+    return qp.last_departure_;
+}
+
+// The context is held for a turn, and a WQE for as much of it as the turn sends.
+Instant Model::process(QpTrack& qp, const Departure& packet, Instant now) {
+    const bool starts_turn = !std::exchange(qp.in_turn_, true);
+    Instant ready = std::max(qp.busy_until_, pass_through(sending_, now));
+    if (starts_turn) {
+        ready = std::max(ready, look_up(contexts_, packet.qp_number, now));
+    }
+    if (packet.kind != Departure::Kind::kResponse && (starts_turn || packet.starts_wqe)) {
+        ready = std::max(ready, look_up(wqes_, wqe_tag(packet.qp_number, packet.wqe), now));
+    }
+    if (packet.bytes != 0) {
+        ready = std::max(ready, look_up_memory(packet.place, packet.bytes, now));
+    }
+    return packet.starts_wqe ? ready + wqe_time_ : ready;
+}
+
+// A WQE that is sent again is remembered already.
+void Model::remember(QpTrack& qp, const Departure& packet) {
+    Fifo<QpTrack::Unanswered>& waiting = qp.unanswered_;
+    if (packet.kind == Departure::Kind::kUnanswered) {
+        release(packet.qp_number, packet.wqe);
+    } else if (waiting.empty() ||
+               static_cast<int32_t>(packet.wqe - waiting[waiting.size() - 1].wqe) > 0) {
+        waiting.push({packet.wqe, packet.last_psn, packet.place});
+    }
+}
+
+Instant Model::end_turn(QpTrack& qp, uint32_t qp_number, Instant now) {
+    const bool sent = std::exchange(qp.in_turn_, false);
+    return std::max(qp.busy_until_, sent ? now : look_up(contexts_, qp_number, now));
+}
+
+Instant Model::arrive(QpTrack& qp, const Arrival& packet, Instant now) {
+    Instant ready =
+        std::max(pass_through(receiving_, now), look_up(contexts_, packet.qp_number, now));
+    switch (packet.kind) {
+        case Arrival::Kind::kAck:
+            answer_before(qp, packet.qp_number, packet.psn + 1);
+            return ready + pcie_.latency();
+        case Arrival::Kind::kResponse:
+            ready = std::max(ready, place_response(qp, packet, now));
+            break;
+        case Arrival::Kind::kRequest:
+            ready = std::max(ready, place_request(qp, packet, now));
+            break;
+        case Arrival::Kind::kOther:
+            break;
+    }
+    return packet.bytes == 0 ? ready : pcie_.write(packet.bytes, now, ready);
+}
+
+void Model::answer_before(QpTrack& qp, uint32_t qp_number, uint32_t psn) {
+    while (!qp.unanswered_.empty() && psn_distance(qp.unanswered_.front().last_psn, psn) < 0) {
+        release(qp_number, qp.unanswered_.pop().wqe);
+    }
+}
+
+// Only its WQE says where a response goes, so that is needed a second time.
+Instant Model::place_response(QpTrack& qp, const Arrival& packet, Instant now) {
+    answer_before(qp, packet.qp_number, packet.psn);
+    if (qp.unanswered_.empty()) {
+        return now;
+    }
+    QpTrack::Unanswered& oldest = qp.unanswered_.front();
+    const Instant ready = std::max(look_up(wqes_, wqe_tag(packet.qp_number, oldest.wqe), now),
+                                   look_up_memory(oldest.place, packet.bytes, now));
+    oldest.place.address += packet.bytes;
+    answer_before(qp, packet.qp_number, packet.psn + 1);
+    return ready;
+}
+
+Instant Model::place_request(QpTrack& qp, const Arrival& packet, Instant now) {
+    const Place place = packet.continues_write ? qp.write_ : packet.place;
+    qp.write_ = {place.key, place.address + packet.bytes};
+    return look_up_memory(place, packet.bytes, now);
+}
+
+void Model::release(uint32_t qp_number, uint32_t wqe) {
+    if (!wqes_.tags.left_out()) {
+        wqes_.tags.erase(wqe_tag(qp_number, wqe));
+    }
+}
+
+}  // namespace ronic::cache

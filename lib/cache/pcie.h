@@ -1,0 +1,38 @@
+// The bus between a NIC and its host's memory. Each call says when a transfer that is asked for now
+// has ended; transfers are served in the order of the calls.
+#pragma once
+
+#include <vector>
+
+#include "base/pacer.h"
+#include "cache/config.h"
+
+namespace ronic::cache {
+
+class Pcie {
+public:
+    explicit Pcie(const Config& config);
+
+    // One way, for what is too small to queue: a doorbell or a completion.
+    Nanos latency() const { return latency_; }
+
+    // A cache entry. Only so many of these reads overlap.
+    Instant fetch(uint32_t bytes, Instant now);
+    // These stream: a payload, or a run of WQEs. `ready` is when the NIC can use the bus.
+    Instant read(uint32_t bytes, Instant now, Instant ready);
+    Instant write(uint32_t bytes, Instant now, Instant ready);
+
+private:
+    static Instant carry(Pacer& direction, uint32_t bytes, Instant now);
+
+    Nanos latency_;
+    Nanos miss_latency_;
+    uint32_t read_bytes_;
+    Pacer to_nic_;
+    Pacer to_host_;
+    // When each of the latest fetching reads ends, as a ring. Empty if they have no bound.
+    std::vector<Instant> read_ends_;
+    size_t oldest_read_ = 0;
+};
+
+}  // namespace ronic::cache

@@ -1,0 +1,49 @@
+#include "cache/tags.h"
+
+#include <algorithm>
+
+namespace ronic::cache {
+
+Tags::Tags(const Shape& shape, uint64_t seed)
+    : shape_(shape), sets_(shape.entries / shape.ways), entries_(shape.entries), random_(seed) {}
+
+std::span<Tags::Entry> Tags::set_of(uint64_t tag) {
+    return std::span(entries_).subspan((tag % sets_) * shape_.ways, shape_.ways);
+}
+
+Tags::Entry* Tags::find_in(std::span<Entry> set, uint64_t tag) {
+    for (Entry& entry : set) {
+        if (entry.tag == tag && entry.age_mark != 0) {
+            return &entry;
+        }
+    }
+    return nullptr;
+}
+
+const Tags::Entry* Tags::find(uint64_t tag) {
+    Entry* entry = find_in(set_of(tag), tag);
+    if (entry != nullptr && shape_.replacement == Replacement::kLru) {
+        entry->age_mark = ++clock_;
+    }
+    return entry;
+}
+
+void Tags::fill(uint64_t tag, Instant present_at) {
+    const std::span<Entry> set = set_of(tag);
+    Entry* entry = find_in(set, tag);
+    if (entry == nullptr) {
+        entry = &*std::ranges::min_element(set, {}, &Entry::age_mark);
+        if (entry->age_mark != 0 && shape_.replacement == Replacement::kRandom) {
+            entry = &set[random_.below(set.size())];
+        }
+    }
+    *entry = {tag, ++clock_, present_at};
+}
+
+void Tags::erase(uint64_t tag) {
+    if (Entry* entry = find_in(set_of(tag), tag)) {
+        *entry = {};
+    }
+}
+
+}  // namespace ronic::cache
