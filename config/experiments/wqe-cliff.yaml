@@ -10,6 +10,9 @@ vars:
 
 variants:
   none: {}
+  # Its epochs are a fortieth of the paper's, so it has tuned within the warm-up.
+  smart:
+    scheduler: {policy: smart, smart: {epoch_us: 200}}
 
 profile: connectx6
 # The delay stands for all that lies between the two NICs' processors, and for the program's own time.

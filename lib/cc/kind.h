@@ -5,23 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/parameter.h"
 #include "cc/config.h"
 #include "cc/controller.h"
 
 namespace ronic::cc {
 
 // A key under congestion.NAME.
-struct Parameter {
-    std::string_view name;
-    double standard = 0;
-    double least = 0;
-    double most = 0;
-    bool is_flag = false;
-
-    static constexpr Parameter flag(std::string_view name, bool standard) {
-        return {name, standard ? 1.0 : 0.0, 0, 1, true};
-    }
-};
+using ronic::Parameter;
 
 // Bounds that suit any rate in Mb/s, and any time in microseconds.
 inline constexpr double kLeastMbps = 0.001;

@@ -4,7 +4,7 @@
 
 #include "base/registry.h"
 #include "cc/controllers.h"
-#include "config/parsers.h"
+#include "config/parameters.h"
 
 namespace ronic::config {
 namespace {
@@ -18,21 +18,6 @@ void read_fixed_controller(Section& section, cc::Config::Fixed& config) {
     section.read("window_bytes", config.window_bytes, Integer{0, kMostWindowBytes});
 }
 
-void read_parameter(Section& section, const cc::Kind& kind, const cc::Parameter& parameter,
-                    cc::Config& config) {
-    double number = kind.value_of(parameter.name, config);
-    if (parameter.is_flag) {
-        bool flag = number != 0;
-        section.read(parameter.name, flag, boolean);
-        number = flag ? 1 : 0;
-    } else {
-        section.read(parameter.name, number, Number{parameter.least, parameter.most});
-    }
-    if (section.find(parameter.name)) {
-        config.tunings[kind.name].values[std::string(parameter.name)] = number;
-    }
-}
-
 void read_tuning(Section& section, const cc::Kind& kind, cc::Config& config) {
     if (!kind.presets.empty()) {
         std::string& preset = config.tunings[kind.name].preset;
@@ -40,7 +25,10 @@ void read_tuning(Section& section, const cc::Kind& kind, cc::Config& config) {
         section.read("preset", preset, OneOf{names_in(kind.presets)});
     }
     for (const cc::Parameter& parameter : kind.parameters) {
-        read_parameter(section, kind, parameter, config);
+        const double in_force = kind.value_of(parameter.name, config);
+        if (const std::optional<double> given = read_parameter(section, parameter, in_force)) {
+            config.tunings[kind.name].values[std::string(parameter.name)] = *given;
+        }
     }
 }
 

@@ -51,6 +51,7 @@ struct Channels {
     dataplane::Channel<sched::Grant> grants;
     dataplane::Channel<sched::Report> reports;
     dataplane::Channel<sched::Wake> wakes{kDepth};
+    dataplane::Channel<sched::Progress> progress{kDepth};
     dataplane::Channel<uint32_t> credits;
     dataplane::Channel<transport::Outgoing> outgoing;
     dataplane::Channel<dataplane::Packet> loopback{kDepth};

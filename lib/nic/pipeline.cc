@@ -32,6 +32,7 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
     channels_.doorbells.connect(doorbell_, scheduler_);
     channels_.grants.connect(transport_);
     channels_.wakes.connect(transport_, scheduler_);
+    channels_.progress.connect(transport_, scheduler_);
     channels_.credits.connect(scheduler_);
     channels_.loopback.connect(tx_, rx_);
     channels_.to_agents.connect(rx_, agents_);
@@ -94,7 +95,8 @@ void Pipeline::add_counters_to(CounterValues& values) const {
 PerStage<size_t> Pipeline::waiting() const {
     const auto sum = [](const auto&... channel) { return (channel.depth() + ...); };
     return {0,
-            sum(channels_.doorbells, channels_.to_scheduler, channels_.wakes, channels_.credits),
+            sum(channels_.doorbells, channels_.to_scheduler, channels_.wakes, channels_.progress,
+                channels_.credits),
             sum(channels_.loopback),
             sum(channels_.to_agents),
             channels_.through_cache ? sum(channels_.outgoing, channels_.incoming) : 0,

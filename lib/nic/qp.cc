@@ -58,7 +58,8 @@ Qp::~Qp() {
 // Downstream stages hear first, so that none gets a message for a generation it does not know.
 void Qp::start_generation(uint32_t producer) {
     Pipeline& pipeline = nic_.pipeline();
-    pipeline.at_scheduler([&](SchedulerStage& stage) { stage.add_flow(ref_, producer); });
+    pipeline.at_scheduler(
+        [&](SchedulerStage& stage) { stage.add_flow(ref_, send_ring_, producer); });
     if (page_ != nullptr) {
         pipeline.at_doorbell(
             [&](DoorbellStage& stage) { stage.add_queue(ref_, *page_, send_ring_, producer); });

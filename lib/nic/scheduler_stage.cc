@@ -1,5 +1,7 @@
 #include "nic/scheduler_stage.h"
 
+#include "transport/verbs.h"
+
 namespace ronic::nic {
 
 bool SchedulerStage::poll(Instant now) {
@@ -12,6 +14,12 @@ bool SchedulerStage::poll(Instant now) {
     });
     events += channels_.wakes.drain(Channels::kDepth, [&](const sched::Wake& wake) {
         arbiter_.on_wake(flow(wake.qp), wake, now);
+    });
+    events += channels_.progress.drain(room_for_postings(), [&](const sched::Progress& progress) {
+        sched::Flow& relieved = flow(progress.qp);
+        const uint32_t before = relieved.producer;
+        arbiter_.on_progress(relieved, progress, now);
+        announce_posting(relieved, before);
     });
     events += channels_.doorbells.drain(room_for_postings(), [&](const sched::Doorbell& doorbell) {
         sched::Flow& rung = flow(doorbell.qp);
@@ -28,6 +36,24 @@ bool SchedulerStage::poll(Instant now) {
     }
     channels_.grants.publish();
     return events != 0;
+}
+
+sched::Head SchedulerStage::SendRing::head_at(uint32_t index) const {
+    hostif::SendWork work;
+    work.load(ring, index);
+    return transport::head_of(work);
+}
+
+void SchedulerStage::add_flow(sched::QpRef qp, const hostif::WorkRing& ring, uint32_t producer) {
+    SendRing& view = rings_[hostif::qp_slot(qp.number)];
+    view.ring = ring;
+    arbiter_.restart(flow(qp), qp, producer);
+    flow(qp).work = &view;
+}
+
+void SchedulerStage::remove_flow(sched::QpRef qp) {
+    arbiter_.restart(flow(qp), {}, 0);
+    flow(qp).work = nullptr;
 }
 
 size_t SchedulerStage::room_for_postings() const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/slot_table.h"
-#include "hostif/device_limits.h"
+#include "hostif/rings.h"
 #include "nic/channels.h"
 #include "nic/pause_gate.h"
 #include "sched/arbiter.h"
@@ -18,14 +18,21 @@ public:
     Instant next_deadline() const override { return arbiter_.next_deadline(); }
 
     // For the control path, on this stage's thread.
-    void add_flow(sched::QpRef qp, uint32_t producer) { arbiter_.restart(flow(qp), qp, producer); }
-    void remove_flow(sched::QpRef qp) { arbiter_.restart(flow(qp), {}, 0); }
+    void add_flow(sched::QpRef qp, const hostif::WorkRing& ring, uint32_t producer);
+    void remove_flow(sched::QpRef qp);
     void set_path(sched::QpRef qp, uint8_t priority, uint32_t mtu) {
         arbiter_.set_path(flow(qp), priority, mtu);
     }
     void reconfigure(const sched::Config& config) { arbiter_.reconfigure(config, flows_); }
 
 private:
+    struct SendRing final : sched::PostedWork {
+        uint32_t depth() const override { return ring.shape().depth; }
+        sched::Head head_at(uint32_t index) const override;
+
+        hostif::WorkRing ring;
+    };
+
     sched::Flow& flow(sched::QpRef qp) { return flows_[hostif::qp_slot(qp.number)]; }
     size_t room_for_postings() const;
     void announce_posting(const sched::Flow& flow, uint32_t first);
@@ -34,6 +41,7 @@ private:
     const PauseGate& gate_;
     sched::Arbiter arbiter_;
     SlotTable<sched::Flow> flows_;
+    SlotTable<SendRing> rings_;
 };
 
 }  // namespace ronic::nic

@@ -40,6 +40,7 @@ void TransportStage::add_counters_to(CounterValues& values) const {
     worked |= serve_grants();
     worked |= engine_.fail_overrun_qps();
     worked |= send_wakes();
+    worked |= engine_.has_progress() && send_progress();
     engine_.core().outbox.publish();
     if (worked && has_more(now)) {
         wake();
@@ -94,6 +95,15 @@ bool TransportStage::send_wakes() {
         channels_.wakes.publish();
     }
     return sent;
+}
+
+[[gnu::noinline]] bool TransportStage::send_progress() {
+    const bool has_room = channels_.progress.room() != 0;
+    while (engine_.has_progress() && channels_.progress.room() != 0) {
+        channels_.progress.push(engine_.take_progress());
+    }
+    channels_.progress.publish();
+    return has_room;
 }
 
 }  // namespace ronic::nic

@@ -32,6 +32,7 @@ private:
     bool receive();
     bool serve_grants();
     bool send_wakes();
+    bool send_progress();
     void count_access(uint32_t qp_number);
     bool has_more(Instant now);
 

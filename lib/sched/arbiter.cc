@@ -8,35 +8,70 @@ namespace ronic::sched {
 
 Arbiter::Arbiter(const Config& config)
     : policy_(make_policy(config)),
+      throttle_(policy_->throttle()),
+      limits_(RateLimits::make(config.limits)),
       credit_limit_(config.credits),
       credits_(config.credits),
       quantum_bytes_(config.quantum_bytes),
       quantum_packets_(config.quantum_packets) {}
 
 void Arbiter::reconfigure(const Config& config, SlotTable<Flow>& flows) {
-    const std::unique_ptr<Policy> old = std::exchange(policy_, make_policy(config));
+    std::unique_ptr<Policy> policy = make_policy(config);
+    List<Flow> waiting;
     flows.for_each([&](Flow& flow) {
-        if (flow.state == Flow::State::kReady) {
-            old->remove(flow);
-            policy_->add(flow);
+        if (flow.state == Flow::State::kReady || flow.state == Flow::State::kLimited ||
+            flow.state == Flow::State::kPaced) {
+            withdraw(flow);
+            waiting.push_back(flow);
         }
+        flow.policy_state.reset();
+        flow.limited_until = {};
+        if (throttle_ != nullptr && flow.held_back() != 0) {
+            flow.backlog.packets += flow.held_back();
+            flow.producer = flow.posted;
+            if (flow.state == Flow::State::kIdle) {
+                waiting.push_back(flow);
+            }
+        }
+        flow.posted = flow.producer;
+        flow.retired = flow.producer;
     });
+    policy_ = std::move(policy);
+    throttle_ = policy_->throttle();
+    limits_ = RateLimits::make(config.limits);
+    while (!waiting.empty()) {
+        offer(waiting.pop_front(), Instant{});
+    }
     credits_ += int64_t{config.credits} - std::exchange(credit_limit_, config.credits);
     quantum_bytes_ = config.quantum_bytes;
     quantum_packets_ = config.quantum_packets;
 }
 
-void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
+// Takes a flow from wherever it waits.
+void Arbiter::withdraw(Flow& flow) {
     if (flow.state == Flow::State::kReady) {
         policy_->remove(flow);
+    } else if (flow.state == Flow::State::kLimited) {
+        limits_->remove(flow);
     }
     List<Flow>::remove(flow);
     flow.cancel();
-    flow.qp = qp;
     flow.state = Flow::State::kIdle;
+}
+
+void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
+    withdraw(flow);
+    if (throttle_ != nullptr) {
+        throttle_->forget(flow);
+    }
+    flow.policy_state.reset();
+    flow.qp = qp;
     flow.producer = producer;
+    flow.posted = producer;
+    flow.retired = producer;
     flow.backlog = {};
     flow.not_before = {};
+    flow.limited_until = {};
 }
 
 void Arbiter::set_path(Flow& flow, uint8_t priority, uint32_t mtu) {
@@ -55,9 +90,49 @@ void Arbiter::on_doorbell(Flow& flow, const Doorbell& doorbell, Instant now) {
     if (flow.qp != doorbell.qp) {
         return;
     }
+    if (throttle_ != nullptr) [[unlikely]] {
+        on_throttled_doorbell(flow, doorbell, now);
+        return;
+    }
     const uint32_t new_wqes = doorbell.producer - flow.producer;
     flow.producer = doorbell.producer;
     add_work(flow, {estimate_packets(new_wqes, doorbell.head, flow.mtu), doorbell.head}, now);
+}
+
+void Arbiter::on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now) {
+    flow.posted = doorbell.producer;
+    if (flow.work != nullptr && flow.held_back() > flow.work->depth()) {
+        // No honest program writes that. The transport is shown it, and fails the QP.
+        throttle_->forget(flow);
+        flow.producer = flow.posted;
+        flow.retired = flow.posted;
+    }
+    if (flow.held_back() == 0) {
+        add_work(flow, {}, now);
+    } else {
+        admit(flow, throttle_->admit(flow, now), now);
+    }
+}
+
+// News of WQEs that entered under an earlier policy is ignored.
+void Arbiter::on_progress(Flow& flow, const Progress& progress, Instant now) {
+    if (flow.qp != progress.qp || throttle_ == nullptr ||
+        progress.retired - flow.retired > flow.producer - flow.retired) {
+        return;
+    }
+    flow.retired = progress.retired;
+    throttle_->on_retired(flow, now);
+    if (flow.held_back() != 0) {
+        admit(flow, throttle_->admit(flow, now), now);
+    }
+}
+
+void Arbiter::admit(Flow& flow, uint32_t wqes, Instant now) {
+    if (wqes != 0) {
+        const Head head = flow.head_at(flow.producer);
+        flow.producer += wqes;
+        add_work(flow, {estimate_packets(wqes, head, flow.mtu), head}, now);
+    }
 }
 
 void Arbiter::on_wake(Flow& flow, const Wake& wake, Instant now) {
@@ -84,7 +159,11 @@ void Arbiter::on_report(Flow& flow, const Report& report, Instant now) {
     if (flow.qp != report.qp) {
         return;
     }
+    flow.sent_packets += report.packets;
     policy_->charge(flow, report.wire_bytes);
+    if (limits_) [[unlikely]] {
+        limits_->charge(flow, report.wire_bytes, now);
+    }
     // The flow's backlog is what arrived during the grant, and stands behind the report's.
     if (report.backlog.packets != 0) {
         flow.backlog = {flow.backlog.packets + report.backlog.packets, report.backlog.head};
@@ -108,9 +187,9 @@ void Arbiter::add_work(Flow& flow, const Backlog& work, Instant now) {
 }
 
 void Arbiter::offer(Flow& flow, Instant now) {
-    if (flow.not_before > now) {
+    if (const Instant earliest = std::max(flow.not_before, flow.limited_until); earliest > now) {
         flow.state = Flow::State::kPaced;
-        paced_.arm(flow, flow.not_before);
+        paced_.arm(flow, earliest);
     } else {
         flow.state = Flow::State::kReady;
         policy_->add(flow);
@@ -129,10 +208,24 @@ void Arbiter::change_paused(PrioritySet paused, Instant now) {
 
 // A paused flow is set aside when its turn comes, so no policy needs to know of pauses.
 Flow* Arbiter::pick(Instant now) {
-    Flow* flow = policy_->pick(now);
+    const auto next = [&] { return limits_ ? pick_within_limits(now) : policy_->pick(now); };
+    Flow* flow = next();
     while (flow != nullptr && (paused_ & priority_bit(flow->priority)) != 0) {
         flow->state = Flow::State::kPaused;
         paused_flows_[flow->priority].push_back(*flow);
+        flow = next();
+    }
+    return flow;
+}
+
+// A flow that has waited for its priority's limit has had the policy's word already.
+Flow* Arbiter::pick_within_limits(Instant now) {
+    if (Flow* released = limits_->release(now)) {
+        return released;
+    }
+    Flow* flow = policy_->pick(now);
+    while (flow != nullptr && limits_->set_aside(*flow, now)) {
+        flow->state = Flow::State::kLimited;
         flow = policy_->pick(now);
     }
     return flow;
@@ -151,7 +244,9 @@ std::optional<Grant> Arbiter::next_grant(Instant now) {
     credits_ -= packets;
     flow->state = Flow::State::kGranted;
     flow->backlog = {};
-    return Grant{flow->qp, flow->producer, packets, quantum_bytes_};
+    const uint32_t bytes = std::min(
+        {quantum_bytes_, policy_->turn_bytes(*flow), limits_ ? limits_->turn_bytes() : UINT32_MAX});
+    return Grant{flow->qp, flow->producer, packets, bytes, throttle_ != nullptr};
 }
 
 }  // namespace ronic::sched

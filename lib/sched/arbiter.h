@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/slot_table.h"
-#include "sched/policy.h"
+#include "sched/rate_limits.h"
 
 namespace ronic::sched {
 
@@ -16,7 +16,8 @@ public:
     explicit Arbiter(const Config& config);
 
     // Takes new settings, and the flows that are ready over to the new policy. Credits that are
-    // out count against a lower limit as they come back.
+    // out count against a lower limit as they come back. A new throttle knows nothing of the WQEs
+    // that are in the NIC, and what the old one held back enters at once.
     void reconfigure(const Config& config, SlotTable<Flow>& flows);
 
     // Makes `flow` a new, idle one. Call it also before a flow is abandoned.
@@ -28,6 +29,7 @@ public:
     void on_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);
     void on_wake(Flow& flow, const Wake& wake, Instant now);
     void on_report(Flow& flow, const Report& report, Instant now);
+    void on_progress(Flow& flow, const Progress& progress, Instant now);
     void on_sent(uint32_t packets) { credits_ += packets; }
 
     // Flows of these priorities get no turn.
@@ -40,17 +42,26 @@ public:
     // A flow has one grant outstanding at most.
     std::optional<Grant> next_grant(Instant now);
 
-    Instant next_deadline() const { return paced_.next_deadline(); }
+    Instant next_deadline() const {
+        const Instant paced = paced_.next_deadline();
+        return limits_ && credits_ > 0 ? std::min(paced, limits_->next_deadline()) : paced;
+    }
     int64_t credits() const { return credits_; }
 
 private:
     void add_work(Flow& flow, const Backlog& work, Instant now);
     void offer(Flow& flow, Instant now);
+    void withdraw(Flow& flow);
+    void on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);
+    void admit(Flow& flow, uint32_t wqes, Instant now);
 
     void change_paused(PrioritySet paused, Instant now);
     Flow* pick(Instant now);
+    Flow* pick_within_limits(Instant now);
 
     std::unique_ptr<Policy> policy_;
+    Throttle* throttle_;                  // The policy's, or null.
+    std::unique_ptr<RateLimits> limits_;  // Null if there are none.
     PrioritySet paused_ = 0;
     TimerWheel paced_;
     uint32_t credit_limit_;

@@ -1,6 +1,8 @@
 sched_needs = [base_dep]
 sched_dep = declare_dependency(
   link_with: static_library('sched',
-    'arbiter.cc', 'policies.cc', 'round_robin.cc', 'strict.cc', 'weighted.cc',
+    'arbiter.cc', 'policies.cc', 'rate_limits.cc',
+    'drr.cc', 'fifo.cc', 'lottery.cc', 'round_robin.cc', 'smart.cc', 'strict.cc', 'weighted.cc',
+    'wqefc.cc',
     dependencies: sched_needs),
   dependencies: sched_needs)

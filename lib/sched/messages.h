@@ -45,6 +45,7 @@ struct Grant {
     uint32_t producer = 0;
     uint32_t packets = 0;  // One credit each.
     uint32_t bytes = 0;    // On the wire.
+    bool wants_progress = false;
 };
 
 // The transport's answer to every grant, a void one too.
@@ -62,6 +63,12 @@ struct Wake {
     QpRef qp;
     Backlog backlog;
     Instant not_before = kNever;  // It counts for an idle flow, or if it shortens a wait.
+};
+
+// From the transport, for a QP whose latest grant wanted it: the WQEs before this index are done.
+struct Progress {
+    QpRef qp;
+    uint32_t retired = 0;
 };
 
 }  // namespace ronic::sched

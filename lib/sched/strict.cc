@@ -1,31 +1,48 @@
-// Strict priority, and round robin among the QPs of one priority.
-#include <bit>
+#include "sched/strict.h"
 
-#include "sched/class_queues.h"
+#include <bit>
 
 namespace ronic::sched {
 namespace {
 
-class Strict final : public Policy {
-public:
-    void add(Flow& flow) override { queues_.push(flow); }
-    void remove(Flow& flow) override { queues_.remove(flow); }
-
-    Flow* pick(Instant /*now*/) override {
-        if (queues_.occupied() == 0) {
-            return nullptr;
-        }
-        return &queues_.pop(std::bit_width(queues_.occupied()) - 1);
-    }
-
-private:
-    ClassQueues queues_;
-};
+constexpr Parameter kStrictGuard{"guard_kb", 16'000, 0, 1e9};
 
 }  // namespace
 
-std::unique_ptr<Policy> make_strict(const Config& /*config*/) {
-    return std::make_unique<Strict>();
+Strict::Strict(const Config& config)
+    : Strict(static_cast<uint64_t>(config.value_of("strict", kStrictGuard) * std::kilo::num)) {}
+
+// Of those that are overdue, the one that has waited longest goes first.
+unsigned Strict::next_class() const {
+    unsigned chosen = std::bit_width(queues_.occupied()) - 1;
+    if (guard_bytes_ == 0 || std::has_single_bit(queues_.occupied())) {
+        return chosen;
+    }
+    for (unsigned rest = queues_.occupied(); rest != 0; rest &= rest - 1) {
+        const unsigned level = std::countr_zero(rest);
+        const bool overdue = sent_ - waiting_since_[level] >= guard_bytes_;
+        if (overdue && waiting_since_[level] < waiting_since_[chosen]) {
+            chosen = level;
+        }
+    }
+    return chosen;
+}
+
+Flow* Strict::pick(Instant /*now*/) {
+    if (queues_.occupied() == 0) {
+        return nullptr;
+    }
+    const unsigned chosen = next_class();
+    waiting_since_[chosen] = sent_;
+    return &queues_.pop(chosen);
+}
+
+std::unique_ptr<Policy> make_strict(const Config& config) {
+    return std::make_unique<Strict>(config);
+}
+
+std::vector<Parameter> strict_parameters() {
+    return {kStrictGuard};
 }
 
 }  // namespace ronic::sched

@@ -41,7 +41,7 @@ private:
     unsigned least_served() const {
         unsigned least = kPriorities;
         for (unsigned priority = 0; priority < kPriorities; ++priority) {
-            const bool waiting = (queues_.occupied() & (1U << priority)) != 0;
+            const bool waiting = queues_.has(priority);
             if (waiting && (least == kPriorities || service_[priority] <= service_[least])) {
                 least = priority;
             }

@@ -37,6 +37,9 @@ void count_failure(QueuePair& qp, uint8_t status, Counter& errors, Counter& flus
     const SendQueue::Record& record = qp.send_queue.record(qp.send_queue.oldest());
     // The slot is free before the CQE shows, since a program may post as soon as it sees one.
     qp.send_queue.retire();
+    if (qp.reports_progress) {
+        core.made_progress.push_back(qp);
+    }
     if (status == IBV_WC_SUCCESS && !record.signalled) {
         return;
     }

@@ -30,6 +30,7 @@ struct Core {
     List<QueuePair, OwesAck> owe_acks;
     List<QueuePair, HoldsAck> held_acks;  // Until their priority is no longer paused.
     List<QueuePair, NeedsWake> need_wakes;
+    List<QueuePair, MadeProgress> made_progress;
     List<QueuePair, LostCompletion> lost_completions;
 };
 

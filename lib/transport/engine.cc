@@ -149,6 +149,7 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
     if (qp == nullptr || qp->ref != grant.qp) {
         return {grant.qp, grant.packets};
     }
+    qp->reports_progress = grant.wants_progress;
     if (!qp->send_queue.set_producer(grant.producer)) {
         fail_with_event(core_, *qp, "the send queue's producer index is corrupt");
     }
@@ -182,13 +183,22 @@ sched::Backlog Engine::backlog_of(QueuePair& qp) {
         return {};
     }
     sched::Backlog backlog = Requester(core_, qp).backlog();
-    backlog.packets += Replier(core_, qp).pending_packets();
+    if (qp.connection.response.replying()) {
+        const sched::Backlog replies = Replier(core_, qp).backlog();
+        backlog.head = backlog.packets != 0 ? backlog.head : replies.head;
+        backlog.packets += replies.packets;
+    }
     return backlog;
 }
 
 sched::Wake Engine::take_wake() {
     QueuePair& qp = core_.need_wakes.pop_front();
     return {qp.ref, backlog_of(qp), qp.connection.not_before()};
+}
+
+sched::Progress Engine::take_progress() {
+    const QueuePair& qp = core_.made_progress.pop_front();
+    return {qp.ref, qp.send_queue.oldest()};
 }
 
 bool Engine::run_due_timers() {

@@ -50,6 +50,8 @@ public:
     bool owes_acks() const { return !core_.owe_acks.empty(); }
     bool has_wake() const { return !core_.need_wakes.empty(); }
     sched::Wake take_wake();
+    bool has_progress() const { return !core_.made_progress.empty(); }
+    sched::Progress take_progress();
 
     Instant next_deadline() const {
         const Instant timers = core_.timers.next_deadline();

@@ -124,6 +124,7 @@ void park(QueuePair& qp) {
     List<QueuePair, OwesAck>::remove(qp);
     List<QueuePair, HoldsAck>::remove(qp);
     List<QueuePair, NeedsWake>::remove(qp);
+    List<QueuePair, MadeProgress>::remove(qp);
     List<QueuePair, LostCompletion>::remove(qp);
 }
 

@@ -18,6 +18,7 @@ namespace ronic::transport {
 struct OwesAck;
 struct HoldsAck;
 struct NeedsWake;
+struct MadeProgress;
 struct LostCompletion;
 
 // The program that made a QP, for people to know it by.
@@ -60,6 +61,7 @@ struct QueuePair : Timer,
                    ListNode<OwesAck>,
                    ListNode<HoldsAck>,
                    ListNode<NeedsWake>,
+                   ListNode<MadeProgress>,
                    ListNode<LostCompletion> {
     QueuePair(sched::QpRef identity, const QpParts& parts)
         : ref(identity),
@@ -105,6 +107,7 @@ struct QueuePair : Timer,
     memory::Domain domain;
     XrcDomain xrc_domain;
     bool signal_all;
+    bool reports_progress = false;  // Whether the scheduler is told when its WQEs retire.
     hostif::QpAttributes attributes;
     CompletionQueue* send_cq;
     CompletionQueue* receive_cq;

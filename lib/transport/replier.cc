@@ -120,6 +120,15 @@ uint64_t Replier::pending_packets() const {
     return packets;
 }
 
+sched::Backlog Replier::backlog() const {
+    const Reply& next = state_.reply(state_.next_reply);
+    const uint32_t sent =
+        std::min<uint64_t>(uint64_t{next.run_sent} * qp_.mtu(), next.source.length);
+    const sched::Head head = next.atomic ? sched::Head{kAtomicSize, IBV_WR_ATOMIC_FETCH_AND_ADD}
+                                         : sched::Head{next.source.length - sent, IBV_WR_RDMA_READ};
+    return {pending_packets(), head};
+}
+
 void Replier::send(Turn& turn) {
     while (state_.replying()) {
         Reply& reply = state_.reply(state_.next_reply);

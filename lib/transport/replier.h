@@ -49,6 +49,8 @@ public:
     void send_cnp(const cc::Trailer& trailer);
 
     uint64_t pending_packets() const;
+    // Its head is the response that goes next, of which there must be one.
+    sched::Backlog backlog() const;
 
 private:
     std::optional<uint64_t> find(wire::Psn psn) const;

@@ -1,0 +1,63 @@
+// A QP as the scheduler sees it.
+#pragma once
+
+#include <memory>
+
+#include "base/timer_wheel.h"
+#include "sched/messages.h"
+
+namespace ronic::sched {
+
+// A QP's send queue. It is the program's memory, so what it says is a hint.
+class PostedWork {
+public:
+    virtual ~PostedWork() = default;
+
+    virtual uint32_t depth() const = 0;
+    virtual Head head_at(uint32_t index) const = 0;
+};
+
+// Derive from it to keep something for each flow.
+struct PolicyState {
+    virtual ~PolicyState() = default;
+};
+
+// Its list node is the policy's while it is ready, and so is own(); the rest is the arbiter's to
+// write.
+//
+//   retired ...... producer ...... posted        (indices of the send queue)
+//     in the NIC       held back by a throttle
+struct Flow : ListNode<Flow>, Timer {
+    enum class State : uint8_t { kIdle, kPaced, kPaused, kReady, kGranted, kLimited };
+
+    QpRef qp;
+    State state = State::kIdle;
+    uint8_t priority = 0;  // 7 is the highest.
+    uint32_t mtu = 4096;
+    uint32_t producer = 0;
+    Backlog backlog;
+    Instant not_before{};
+    Instant limited_until{};
+    uint64_t sent_packets = 0;
+
+    // These three are for throttles, and without one the first two are not kept up.
+    uint32_t posted = 0;
+    uint32_t retired = 0;
+    const PostedWork* work = nullptr;  // Null if the QP has no send queue.
+
+    uint32_t held_back() const { return posted - producer; }
+    Head head_at(uint32_t index) const { return work != nullptr ? work->head_at(index) : Head{}; }
+
+    // A policy uses one type here. It is made at the first call, and anew for a new QP or policy.
+    template <typename T>
+    T& own() const {
+        if (!policy_state) {
+            policy_state = std::make_unique<T>();
+        }
+        return static_cast<T&>(*policy_state);
+    }
+
+    mutable std::unique_ptr<PolicyState> policy_state;
+};
+
+}  // namespace ronic::sched

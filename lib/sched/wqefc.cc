@@ -1,0 +1,99 @@
+// WQEFC (HPCC 2024), reconstructed from its abstract. Tiny messages are many for their bytes, so
+// they are what overflows the WQE cache and what suffers from it. It has three parts:
+//
+// - the credit limiter bounds the tiny WQEs in the NIC, and no others;
+// - the priority scheduler serves the larger messages first;
+// - the sub-message poller returns credit every few WQEs instead of at the end of a batch.
+#include <algorithm>
+#include <utility>
+
+#include "sched/loans.h"
+#include "sched/strict.h"
+
+namespace ronic::sched {
+namespace {
+
+constexpr Parameter kLimiter = Parameter::flag("limiter", true);
+constexpr Parameter kPriority = Parameter::flag("priority", true);
+constexpr Parameter kPoller = Parameter::flag("poller", true);
+constexpr Parameter kTinyBytes = Parameter::whole("tiny_bytes", 32, 1, 1 << 30);
+constexpr Parameter kTinyCredits = Parameter::whole("credits", 512, 1, 1 << 20);
+constexpr Parameter kPollEvery = Parameter::whole("poll_every", 4, 1, 32768);
+constexpr Parameter kTinyGuard{"guard_kb", 16, 0, 1e9};
+
+class Wqefc final : public Strict, Throttle {
+public:
+    explicit Wqefc(const Config& config)
+        : Strict(static_cast<uint64_t>(config.value_of("wqefc", kTinyGuard) * std::kilo::num)),
+          limits_(config.value_of("wqefc", kLimiter) != 0),
+          prioritises_(config.value_of("wqefc", kPriority) != 0),
+          tiny_bytes_(config.value_of("wqefc", kTinyBytes)),
+          credits_(config.value_of("wqefc", kTinyCredits)),
+          batch_limit_(config.value_of("wqefc", kPoller) != 0 ? config.value_of("wqefc", kPollEvery)
+                                                              : UINT32_MAX) {}
+
+    Throttle* throttle() override { return limits_ ? this : nullptr; }
+
+    void add(Flow& flow) override {
+        add_to_class(flow, prioritises_ && !is_tiny(flow.backlog.head) ? 1 : 0);
+    }
+
+    // A larger message needs no credit, but cannot pass a tiny one of its own QP.
+    uint32_t admit(const Flow& flow, Instant /*now*/) override {
+        Loans& loans = flow.own<Loans>();
+        const bool borrowing = loans.credits() != 0;
+        const uint32_t share = std::max(credits_ / (borrowers_ + (borrowing ? 0 : 1)), 1U);
+        uint32_t count = 0;
+        uint32_t batch = 0;
+        uint32_t batch_end = 0;
+        for (; count < flow.held_back(); ++count) {
+            if (!is_tiny(flow.head_at(flow.producer + count))) {
+                continue;
+            }
+            if (loans.credits() + batch >= share) {
+                break;
+            }
+            batch_end = flow.producer + count + 1;
+            if (++batch == batch_limit_) {
+                loans.lend(batch_end, std::exchange(batch, 0));
+            }
+        }
+        loans.lend(batch_end, batch);
+        borrowers_ += !borrowing && loans.credits() != 0 ? 1 : 0;
+        return count;
+    }
+
+    void on_retired(const Flow& flow, Instant /*now*/) override { settle(flow, flow.retired); }
+    void forget(const Flow& flow) override { settle(flow, flow.producer); }
+
+private:
+    bool is_tiny(const Head& head) const { return head.bytes < tiny_bytes_; }
+
+    void settle(const Flow& flow, uint32_t retired) {
+        Loans& loans = flow.own<Loans>();
+        if (loans.settle(retired) != 0 && loans.credits() == 0) {
+            --borrowers_;
+        }
+    }
+
+    bool limits_;
+    bool prioritises_;
+    uint32_t tiny_bytes_;
+    // They are shared out equally among the flows that have any, and each gets at least one. In a
+    // common pool, QPs that wait for their peers could hold them all.
+    uint32_t credits_;
+    uint32_t borrowers_ = 0;
+    uint32_t batch_limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_wqefc(const Config& config) {
+    return std::make_unique<Wqefc>(config);
+}
+
+std::vector<Parameter> wqefc_parameters() {
+    return {kLimiter, kPriority, kPoller, kTinyBytes, kTinyCredits, kPollEvery, kTinyGuard};
+}
+
+}  // namespace ronic::sched
