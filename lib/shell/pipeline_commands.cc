@@ -70,19 +70,36 @@ Answer show_pipeline(const Daemon& daemon, const Call& call) {
     return Answer::rows(std::move(records));
 }
 
+// The QPC cache's fields have no prefix.
+void add_cache(Record& record, const std::string& prefix, const std::string& name,
+               const cache::Shape& shape, const CounterValues& counters) {
+    const uint64_t hits = counters.at(name + "_cache_hits");
+    const uint64_t misses = counters.at(name + "_cache_misses");
+    const auto accesses = static_cast<double>(hits + misses);
+    record.push_back({prefix + "entries", uint64_t{shape.entries}});
+    record.push_back({prefix + "ways", uint64_t{shape.ways}});
+    record.push_back({prefix + "hits", hits});
+    record.push_back({prefix + "misses", misses});
+    record.push_back({prefix + "miss_share", accesses > 0 ? Cell(misses / accesses) : Cell()});
+}
+
 Record cache_of(const nic::Nic& nic) {
     const cache::Config& config = nic.config().cache;
     const CounterValues counters = nic.counters();
-    const uint64_t hits = counters.at("qpc_cache_hits");
-    const uint64_t misses = counters.at("qpc_cache_misses");
-    const auto accesses = static_cast<double>(hits + misses);
-    return {{"entries", uint64_t{config.entries}},
-            {"ways", uint64_t{config.ways}},
-            {"miss_latency_ns", static_cast<uint64_t>(config.miss_latency.count())},
-            {"qps", counters.at("qps")},
-            {"hits", hits},
-            {"misses", misses},
-            {"miss_share", accesses > 0 ? Cell(static_cast<double>(misses) / accesses) : Cell()}};
+    Record record = {{"profile", nic.config().profile},
+                     {"slowdown", config.slowdown},
+                     {"miss_latency_ns", static_cast<uint64_t>(config.miss_latency.count())},
+                     {"qps", counters.at("qps")}};
+    add_cache(record, "", "qpc", config.contexts(), counters);
+    const auto add_if_modelled = [&](const std::string& name, const cache::Shape& shape) {
+        if (shape.entries != 0) {
+            add_cache(record, name + "_", name, shape, counters);
+        }
+    };
+    add_if_modelled("wqe", config.wqes);
+    add_if_modelled("key", config.keys);
+    add_if_modelled("translation", config.translations);
+    return record;
 }
 
 Answer show_cache(const Daemon& daemon, const Call& call) {
@@ -92,7 +109,7 @@ Answer show_cache(const Daemon& daemon, const Call& call) {
 }  // namespace
 
 void add_pipeline_commands(Table& table, const Daemon& daemon) {
-    table.add({"show cache [PORT]", "The QPC cache: its shape, hits and misses",
+    table.add({"show cache [PORT]", "The caches: their shapes, hits and misses",
                daemon.bound(show_cache)});
     const auto one_at_a_time = std::make_shared<std::mutex>();
     table.add({"show pipeline [PORT]", "Each stage's cycles, and the depth of its channels",

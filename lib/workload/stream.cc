@@ -1,6 +1,6 @@
-// Lasting QPs, as perftest has them. Each keeps `depth` messages posted; or, in batches, posts that
-// many and waits for them all; or, given a rate, posts at that rate whatever becomes of them. The
-// senders' QPs take the receivers in turn.
+// Lasting QPs, as perftest has them. Each keeps `depth` messages posted or, given a rate, posts at
+// that rate whatever becomes of them. With `batch` it posts `depth` at once, and without a rate
+// waits for them all. The senders' QPs take the receivers in turn.
 #include <climits>
 #include <queue>
 
@@ -79,7 +79,11 @@ private:
     }
 
     void post_at_rate(Qp& qp, Instant now) {
-        const double bit_nanos = double{CHAR_BIT} * std::nano::den * post(qp);
+        uint64_t bytes = 0;
+        for (uint32_t left = group_.batch ? group_.depth : 1; left != 0 && has_more(qp); --left) {
+            bytes += post(qp);
+        }
+        const double bit_nanos = double{CHAR_BIT} * std::nano::den * bytes;
         const double wait = qp.fraction + (bit_nanos / group_.rate.bits_per_second);
         const Nanos whole(static_cast<int64_t>(wait));
         qp.fraction = wait - whole.count();
@@ -93,9 +97,6 @@ private:
 };
 
 const char* objection_to_stream(const Group& group) {
-    if (group.batch && !group.rate.unlimited()) {
-        return "a batch waits for the one before it, so it cannot have rate_gbps";
-    }
     const char* lone = objection_to_lone_sender(group);
     return lone != nullptr ? lone : objection_to_no_end(group);
 }

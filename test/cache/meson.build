@@ -1,1 +1,4 @@
-unit_tests += {'cache': {'sources': files('qpc_cache_test.cc'), 'dependencies': [cache_dep]}}
+unit_tests += {'cache': {
+  'sources': files('model_test.cc', 'qpc_cache_test.cc'),
+  'dependencies': [cache_dep],
+}}

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "config/listing.h"
 #include "test/config/loading.h"
 
 namespace ronic::config {
@@ -38,6 +39,26 @@ TEST(Examples, ThePairSpellsOutTheDefaults) {
     EXPECT_EQ(values_of(written.nics.at(0).nic), values_of(defaults.nics.at(0).nic));
     EXPECT_EQ(values_of(written.nics.at(1).nic), values_of(defaults.nics.at(1).nic));
     EXPECT_EQ(written.runtime.idle.spin, defaults.runtime.idle.spin);
+}
+
+TEST(Profiles, AreTheirFilesAndIdealIsTheDefault) {
+    const auto listed = [](Settings settings) {
+        settings.nics.at(0).nic.profile.clear();
+        return list_nic(settings.nics.at(0));
+    };
+    EXPECT_EQ(listed(example("profiles/ideal.yaml")), listed(load({})));
+    EXPECT_EQ(listed(example("profiles/connectx6.yaml")),
+              listed(load_assignments({"profile=ConnectX6"})));
+    EXPECT_EQ(listed(load_assignments({"profile=connectx6", "nics.ronic0.profile=ideal"})),
+              listed(load({})));
+}
+
+TEST(Profiles, GiveWayToKeysBesideThemInAnyOrder) {
+    const nic::Config nic =
+        load_text("cache: {wqe: {entries: 64}}\nprofile: connectx6").nics[0].nic;
+    EXPECT_EQ(nic.cache.wqes.entries, 64);
+    EXPECT_EQ(nic.cache.wqes.replacement, cache::Replacement::kRandom);
+    EXPECT_FALSE(nic.cache.ideal());
 }
 
 TEST(Examples, TheMemifFilesAreTwoEndsOfOneLink) {

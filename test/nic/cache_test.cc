@@ -50,5 +50,59 @@ TEST(Cache, MoreQpsThanEntriesMissEveryTimeAndByDefaultLoseNoTime) {
     EXPECT_EQ(bed.b.counter("qpc_cache_misses"), 15U);
 }
 
+// Small enough that a few QPs overflow every cache.
+cache::Config cramped() {
+    const cache::Shape small{.entries = 4, .ways = 2, .replacement = cache::Replacement::kRandom};
+    return {.entries = 2,
+            .ways = 2,
+            .miss_latency = 500ns,
+            .wqes = small,
+            .keys = small,
+            .translations = small,
+            .pcie = {.latency = 250ns, .rate = BitRate::gbps(50), .parallel_reads = 4},
+            .packet_mpps = 10,
+            .wqe_time = 200ns,
+            .receive_packets = 8};
+}
+
+TEST(Cache, EachEndPaysForThePagesThatAMessageTouches) {
+    cache::Config config = cramped();
+    config.translations.entries = 1024;
+    for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
+        Pair pair({.nic = {.cache = config}});
+        pair.requester.post(pair.work(opcode, 1, 10 * kPageSize));
+        pair.run(1ms);
+        EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+        const auto pages_of = [](const Mr& mr) { return mr.address % kPageSize == 0 ? 10U : 11U; };
+        EXPECT_EQ(pair.a.counter("translation_cache_misses"), pages_of(pair.local));
+        EXPECT_EQ(pair.b.counter("translation_cache_misses"), pages_of(pair.remote));
+        EXPECT_EQ(pair.a.counter("key_cache_misses") + pair.b.counter("key_cache_misses"), 2U);
+    }
+}
+
+TEST(Cache, TheSlowdownStretchesTheNicsPartOfAMessagesTime) {
+    const auto time_under = [](double slowdown) {
+        Options options{.nic = {.cache = cramped()}};
+        options.nic.cache.slowdown = slowdown;
+        Testbed bed(options);
+        return time_for_one_each(bed, connect_many(bed, 1)) - kRoundTrip;
+    };
+    EXPECT_GT(time_under(1), 1us);
+    EXPECT_EQ(time_under(40), 40 * time_under(1));
+}
+
+TEST(Cache, OneQpsMissHoldsUpNoOtherQpsPacketOnTheWayOut) {
+    Pair pair({.nic = {.cache = {.miss_latency = 50us}}});
+    pair.write(1, 8);
+    pair.run(200us);
+    pair.a.port.sent.clear();
+    pair.add_connection({}).requester.post({IBV_WR_RDMA_WRITE});
+    pair.run(1us);
+    pair.write(2, 8);
+    pair.run(1us);
+    ASSERT_EQ(pair.a.port.sent.size(), 1U);
+    EXPECT_EQ(pair.a.port.sent[0].frame().destination_qp(), pair.responder.number);
+}
+
 }  // namespace
 }  // namespace ronic::test

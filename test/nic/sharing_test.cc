@@ -93,6 +93,60 @@ TEST(Scheduler, OthersAreServedWhileOneQpLosesEverythingAndOneGetsEndlessRnr) {
     EXPECT_GT(gbps_by_qp(pair, pair.a.port)[healthy], 5);
 }
 
+class UnderPolicy : public testing::TestWithParam<std::string> {
+public:
+    static Options options() {
+        return {.nic = {.link_rate = kLinkRate,
+                        .scheduler = {.policy = GetParam(),
+                                      .parameters = {{{"wqefc", "credits"}, 6}}}}};
+    }
+};
+
+INSTANTIATE_TEST_SUITE_P(, UnderPolicy, testing::ValuesIn(sched::policy_names()),
+                         [](const auto& each) { return each.param; });
+
+TEST_P(UnderPolicy, MessagesKeepTheirOrderAndOnlyTheCompletionsAskedForAreSeen) {
+    Pair pair(options());
+    for (uint64_t id = 1; id <= 100; ++id) {
+        pair.receive(id, 2000);
+        Work work = pair.work(IBV_WR_SEND, id, id % 7 == 0 ? 1000 + id : id % 30);
+        work.flags = id % 50 == 0 ? IBV_SEND_SIGNALED : 0;
+        pair.requester.post(work);
+    }
+    pair.run(1ms);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "50 SUCCESS, 100 SUCCESS");
+    const std::vector<ibv_wc> arrivals = pair.responder.receive_cq.drain();
+    ASSERT_EQ(arrivals.size(), 100U);
+    for (const ibv_wc& each : arrivals) {
+        EXPECT_EQ(each.byte_len, each.wr_id % 7 == 0 ? 1000 + each.wr_id : each.wr_id % 30);
+    }
+}
+
+TEST_P(UnderPolicy, AnErrorFlushesTheWqesThatWereHeldBackToo) {
+    Pair pair(options());
+    pair.cut();
+    for (uint64_t id = 0; id < 100; ++id) {
+        pair.write(id, 8);
+    }
+    pair.run();
+    pair.requester.move_to(IBV_QPS_ERR);
+    pair.run();
+    const std::vector<ibv_wc> flushed = pair.requester.send_cq.drain();
+    EXPECT_EQ(std::ranges::count(flushed, IBV_WC_WR_FLUSH_ERR, &ibv_wc::status), 100);
+    EXPECT_TRUE(std::ranges::is_sorted(flushed, {}, &ibv_wc::wr_id));
+}
+
+TEST_P(UnderPolicy, AScribbledProducerIndexFailsItsQpAndNoOther) {
+    Pair pair(options());
+    const Connection vandal = pair.add_connection({});
+    vandal.requester.send_ring.header().producer = 1U << 30;
+    vandal.requester.doorbell.ring(vandal.requester.number);
+    pair.write(1, 8);
+    pair.run();
+    EXPECT_EQ(vandal.requester.state(), IBV_QPS_ERR);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
 Options with_fixed(cc::Config::Fixed fixed) {
     return {.nic = {.link_rate = kLinkRate, .transport = {.congestion = {"fixed", fixed}}}};
 }

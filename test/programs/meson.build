@@ -112,3 +112,5 @@ if mpi.found()
         override_options: program_options,
     )
 endif
+
+executable('arbiter-cost', 'arbiter_cost.cc', dependencies: [sched_dep, fmt])

@@ -1,1 +1,4 @@
-unit_tests += {'sched': {'sources': files('arbiter_test.cc'), 'dependencies': [sched_dep]}}
+unit_tests += {'sched': {
+  'sources': files('arbiter_test.cc', 'policies_test.cc', 'throttles_test.cc'),
+  'dependencies': [sched_dep],
+}}

@@ -93,7 +93,8 @@ def test_the_320_host_tree_runs_in_2_gb(sandbox: Sandbox) -> None:
                 "--strict").check()
 
 
-@pytest.mark.parametrize("path", sorted((CHECKOUT / "config").glob("*/*.yaml")),
+@pytest.mark.parametrize("path", [path for folder in ("experiments", "scenarios")
+                                  for path in sorted(CHECKOUT.glob(f"config/{folder}/*.yaml"))],
                          ids=lambda path: path.stem)
 def test_every_point_of_every_example_is_sound(sandbox: Sandbox, path: Path) -> None:
     # The last of so many shards has no run, but every point is checked.

@@ -1,7 +1,7 @@
 """Measures ronic beside kernel TCP and UCX, interleaved in one run, and prints the medians.
 
-Everything runs in its default configuration, unpinned. The exit status is 1 if a tool failed or
-hung; a missed target is only reported.
+Everything runs unpinned, and in its default configuration unless its row says otherwise. The exit
+status is 1 if a tool failed or hung; a missed target is only reported.
 """
 
 import argparse

@@ -29,6 +29,10 @@ def perftest_median_us(output: str) -> float:
     return _perftest_column(output, "t_typical[usec]")
 
 
+def perftest_p99_us(output: str) -> float:
+    return _perftest_column(output, "99% percentile[usec]")
+
+
 def qperf_gbps(output: str) -> float:
     return _figure(output, r"^\s*bw\s*=\s*(\S+) bytes/sec$", "bandwidth") * BITS_PER_BYTE / GIGA
 

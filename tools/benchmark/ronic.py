@@ -1,4 +1,4 @@
-"""Measures ronic in its default configuration.
+"""Measures ronic, in its default configuration unless it is given another.
 
 Each measurement has a new daemon, so none runs while a peer is measured.
 """
@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmark import parsers
@@ -16,6 +16,10 @@ from benchmark.processes import Process, free_port, run_pair
 
 RONIC0_ADDRESS = "127.77.0.1"
 LATENCY_ITERATIONS = 5000
+TAIL_ITERATIONS = 50_000
+QP_DEPTH = 4
+BULK_BOTH_WAYS = ("traffic add from=ronic0 to=ronic1 size=1M qps=4",
+                  "traffic add from=ronic1 to=ronic0 size=1M qps=4", "start")
 SETTLE_SECONDS = 1.0
 MOST_READINGS = 10_000
 # The kernel reports CPU time in ticks of 10 ms, so this resolves a quarter of a percent.
@@ -32,6 +36,10 @@ class Daemon:
 @dataclass(frozen=True)
 class Ronic:
     program: Path
+    daemon_options: tuple[str, ...] = ()
+
+    def with_options(self, *options: str) -> "Ronic":
+        return replace(self, daemon_options=options)
 
     def gbps(self, tool: str, size: int, seconds: int) -> float:
         return parsers.perftest_gbps(self._bandwidth_test(tool, size, seconds))
@@ -47,6 +55,17 @@ class Ronic:
         # perftest gives a median only for a number of iterations, not for a duration.
         output = self._perftest(tool, size, f"--iters={LATENCY_ITERATIONS}")
         return parsers.perftest_median_us(output)
+
+    def many_qps_mops(self, qps: int, size: int, seconds: int) -> float:
+        return parsers.perftest_mops(self._perftest(
+            "ib_read_bw", size, f"--duration={seconds}", f"--qp={qps}", f"--tx-depth={QP_DEPTH}",
+            "--cq-mod=1"))
+
+    def urgent_p99_us(self, size: int, beside_bulk: bool) -> float:
+        """Of READs at the highest priority. The bulk goes both ways, at the lowest."""
+        return parsers.perftest_p99_us(self._perftest(
+            "ib_read_lat", size, f"--iters={TAIL_ITERATIONS}", "--sl=7",
+            commands=BULK_BOTH_WAYS if beside_bulk else ()))
 
     def idle_cpu_percent(self) -> float:
         with self._daemon() as daemon:
@@ -85,8 +104,12 @@ class Ronic:
                 yield
                 process.require_running()
 
-    def _perftest(self, tool: str, size: int, *options: str, watched: bool = False) -> str:
+    def _perftest(self, tool: str, size: int, *options: str, watched: bool = False,
+                  commands: Sequence[str] = ()) -> str:
         with self._daemon() as daemon, self._watching(daemon) if watched else nullcontext():
+            for command in commands:
+                with Process([*daemon.join, str(self.program), "cli", "-c", command]) as shell:
+                    shell.finish()
             port = free_port()
             # --CPU-freq only keeps perftest from objecting to a frequency governor.
             both = [*daemon.join, tool, f"--size={size}", f"--port={port}", "--CPU-freq", *options]
@@ -98,7 +121,8 @@ class Ronic:
     def _daemon(self) -> Iterator[Daemon]:
         with tempfile.TemporaryDirectory(prefix="ronic-bench-") as folder:
             socket = Path(folder) / "socket"
-            with Process([str(self.program), "daemon", "--socket", str(socket)]) as process:
+            command = [str(self.program), "daemon", "--socket", str(socket), *self.daemon_options]
+            with Process(command) as process:
                 process.wait_until(socket.exists)
                 try:
                     yield Daemon(process, [str(self.program), "run", "--socket", str(socket), "--"])

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from benchmark import peers
@@ -11,6 +12,10 @@ from benchmark.ronic import Ronic
 
 LARGE = 65536
 SMALL = 64
+MEDIUM = 512
+FEW_QPS = 128
+MANY_QPS = 2048
+CONFIG = Path(__file__).resolve().parents[2] / "config"
 
 _RELATIONS: dict[str, Callable[[float, float], bool]] = {
     ">=": operator.ge,
@@ -51,7 +56,8 @@ class Row:
 
 
 def all_rows(ronic: Ronic, seconds: int) -> list[Row]:
-    return [*_throughput_rows(ronic, seconds), *_latency_rows(ronic), *_overhead_rows(ronic)]
+    return [*_throughput_rows(ronic, seconds), *_latency_rows(ronic),
+            *_scheduler_rows(ronic, seconds), *_overhead_rows(ronic)]
 
 
 def _throughput_rows(ronic: Ronic, seconds: int) -> list[Row]:
@@ -82,6 +88,25 @@ def _latency_rows(ronic: Ronic) -> list[Row]:
         Row("read-lat", "us", latency("ib_read_lat", "round trip"), ucx, Target("<=", 0.5)),
         Row("send-lat", "us", latency("ib_send_lat", "one way"), target=Target("<", 100)),
         Row("write-lat", "us", latency("ib_write_lat", "one way"), target=Target("<", 100)),
+    ]
+
+
+def _scheduler_rows(ronic: Ronic, seconds: int) -> list[Row]:
+    def many_beside_few(name: str, nic: Ronic, profile: str, target: Target) -> Row:
+        many, few = (Probe(f"ib_read_bw, 512 B, {qps} QPs, {profile}",
+                           partial(nic.many_qps_mops, qps, MEDIUM, seconds))
+                     for qps in (MANY_QPS, FEW_QPS))
+        return Row(name, "M/s", many, few, target)
+
+    slowed = ronic.with_options("--set", "profile=connectx6", "--set", "cache.slowdown=200")
+    paced = ronic.with_options("--config", str(CONFIG / "priority.yaml"))
+    loaded = Probe("ib_read_lat, 64 B, 99th percentile, beside bulk",
+                   partial(paced.urgent_p99_us, SMALL, True))
+    unloaded = Probe("the same, alone", partial(paced.urgent_p99_us, SMALL, False))
+    return [
+        many_beside_few("qp-cliff", slowed, "connectx6 slowed 200 times", Target("<=", 0.64)),
+        many_beside_few("qp-no-cliff", ronic, "ideal", Target(">=", 0.8)),
+        Row("priority", "us", loaded, unloaded, Target("<=", 3)),
     ]
 
 

@@ -1,0 +1,35 @@
+# The traffic of wqefc.yaml, under WQEFC less each of its parts, and under two other kinds of SMART.
+title: The parts of WQEFC
+warmup: 1300us
+duration: 14500us
+
+vars: {tiny_threads: [24, 96], tiny_depth: 128, small_threads: 4, small_depth: 32}
+
+variants:
+  wqefc:
+    scheduler: {policy: wqefc}
+  no-limiter:
+    scheduler: {policy: wqefc, wqefc: {limiter: false}}
+  no-priority:
+    scheduler: {policy: wqefc, wqefc: {priority: false}}
+  no-poller:
+    scheduler: {policy: wqefc, wqefc: {poller: false}}
+  # It tunes once, and then holds its bound.
+  smart-held:
+    scheduler: {policy: smart, smart: {hold_epochs: 1000}}
+  # It tries the bounds 8, 16, 24, 32 and 40.
+  smart-wide:
+    scheduler: {policy: smart, smart: {least_bound: 8, bound_step: 8}}
+
+profile: connectx6
+scheduler:
+  smart: {epoch_us: 200}
+topology: {type: pair, link_gbps: 200, delay_us: 0.6}
+
+workload:
+  tiny:
+    {pattern: stream, op: read, senders: 0, receivers: 1, size: 8-31, qps: $tiny_threads,
+     depth: $tiny_depth, batch: true, jitter_us: 50}
+  small:
+    {pattern: stream, op: read, senders: 0, receivers: 1, size: 32-1024, qps: $small_threads,
+     depth: $small_depth, batch: true, rate_gbps: 5, jitter_us: 50}
