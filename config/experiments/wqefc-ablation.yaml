@@ -3,7 +3,7 @@ title: The parts of WQEFC
 warmup: 1300us
 duration: 14500us
 
-vars: {tiny_threads: [24, 96], tiny_depth: 128, small_threads: 4, small_depth: 32}
+vars: {small_threads: [4, 28], tiny_threads: 24, tiny_depth: 128, small_depth: 32}
 
 variants:
   wqefc:

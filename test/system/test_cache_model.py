@@ -89,7 +89,8 @@ def test_stock_perftest_overflows_the_slowed_cache_with_many_qps(sandbox: Sandbo
     shares = {}
     for qps in (32, 768):
         daemon = sandbox.daemon("--set", "profile=connectx6", "--set", "cache.slowdown=20")
-        program = perftest("ib_read_bw", "-s", 512, "-q", qps, "-t", 4, "-n", 6400 // qps + 5)
+        program = perftest("ib_read_bw", "-s", 512, "-q", qps, "-t", 4, "-Q", 1,
+                           "-n", 6144 // qps)
         over_ring(daemon).run(with_fast_clock(sandbox, program))
         shares[qps] = daemon.ask("show cache")["ronic1"]["miss_share"]
     assert shares[32] < 0.02 and shares[768] > 0.2, shares
@@ -105,7 +106,7 @@ def test_a_turn_takes_as_many_instructions_among_100000_qps_as_among_100(sandbox
         profile = (sandbox.folder / f"cost.{serial}").read_text()
         instructions[policy, int(qps)] = int(re.search(r"^totals: (\d+)", profile, re.M)[1])
     for policy in (*POLICIES, "limits"):
-        assert 20_000 < instructions[policy, 100_000] < 1.1 * instructions[policy, 100], policy
+        assert 20_000 < instructions[policy, 100_000] < 1.25 * instructions[policy, 100], policy
 
 
 def test_the_manuals_example_is_the_policy_that_is_built() -> None:

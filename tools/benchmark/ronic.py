@@ -18,8 +18,8 @@ RONIC0_ADDRESS = "127.77.0.1"
 LATENCY_ITERATIONS = 5000
 TAIL_ITERATIONS = 50_000
 QP_DEPTH = 4
-BULK_BOTH_WAYS = ("traffic add from=ronic0 to=ronic1 size=1M qps=4",
-                  "traffic add from=ronic1 to=ronic0 size=1M qps=4", "start")
+BULK_BOTH_WAYS = ("traffic add nic=ronic0 peer=ronic1 size=1M qps=4",
+                  "traffic add nic=ronic1 peer=ronic0 size=1M qps=4", "start")
 SETTLE_SECONDS = 1.0
 MOST_READINGS = 10_000
 # The kernel reports CPU time in ticks of 10 ms, so this resolves a quarter of a percent.
