@@ -37,17 +37,9 @@ public:
     bool has_one() const { return !empty() && head_.next_ == head_.previous_; }
     T& front() const { return static_cast<T&>(*head_.next_); }
 
-    // Does nothing if the item is in a list already.
-    void push_back(T& item) {
-        ListNode<Tag>& node = item;
-        if (node.linked()) {
-            return;
-        }
-        node.previous_ = head_.previous_;
-        node.next_ = &head_;
-        head_.previous_->next_ = &node;
-        head_.previous_ = &node;
-    }
+    // These do nothing if the item is in a list already.
+    void push_back(T& item) { insert_before(head_, item); }
+    void push_front(T& item) { insert_before(*head_.next_, item); }
 
     T& pop_front() {
         T& item = front();
@@ -58,6 +50,16 @@ public:
     static void remove(T& item) { static_cast<ListNode<Tag>&>(item).unlink(); }
 
 private:
+    static void insert_before(ListNode<Tag>& next, ListNode<Tag>& node) {
+        if (node.linked()) {
+            return;
+        }
+        node.previous_ = next.previous_;
+        node.next_ = &next;
+        next.previous_->next_ = &node;
+        next.previous_ = &node;
+    }
+
     ListNode<Tag> head_;
 };
 

@@ -7,6 +7,7 @@ namespace ronic::cache {
 namespace {
 
 constexpr unsigned kPsnBits = 24;
+constexpr uint64_t kFirstSharedTag = uint64_t{1} << 32;  // Past every QP number.
 
 // Different values give different tags, and their sets are as good as random.
 uint64_t scattered(uint64_t value) {
@@ -37,6 +38,7 @@ Instant pass_through(Pacer& processors, Instant now) {
 
 void ModelCounters::add_to(CounterValues& values) const {
     contexts.add_to(values);
+    logical.add_to(values);
     wqes.add_to(values);
     keys.add_to(values);
     translations.add_to(values);
@@ -50,23 +52,37 @@ Model::Model(const Config& config, ModelCounters& counters, uint64_t seed)
       translations_{{config.translations, scattered(seed + 3)},
                     counters.translations,
                     config.translations.entry_bytes},
+      logical_(counters.logical),
       page_bytes_(config.page_bytes),
       wqe_time_(config.slowed(config.wqe_time)),
       sending_(packet_pacer(config)),
       receiving_(sending_) {}
 
 Instant Model::look_up(Cache& cache, uint64_t tag, Instant now) {
-    if (cache.tags.left_out()) {
-        return now;
-    }
-    if (const Tags::Entry* entry = cache.tags.find(tag)) {
-        cache.counters.hits.add();
+    return cache.tags.left_out() ? now
+                                 : look_up(cache.tags, cache.counters, tag, cache.entry_bytes, now);
+}
+
+Instant Model::look_up(Tags& tags, TagCounters& counters, uint64_t tag, uint32_t bytes,
+                       Instant now) {
+    if (const Tags::Entry* entry = tags.find(tag)) {
+        counters.hits.add();
         return std::max(entry->present_at, now);
     }
-    cache.counters.misses.add();
-    const Instant present_at = pcie_.fetch(cache.entry_bytes, now);
-    cache.tags.fill(tag, present_at);
+    counters.misses.add();
+    const Instant present_at = pcie_.fetch(bytes, now);
+    tags.fill(tag, present_at);
     return present_at;
+}
+
+// A logical QP's state takes a whole entry of the same cache, and is only quicker to fetch. It
+// tells which context is needed, so their fetches cannot overlap.
+Instant Model::look_up_context(const QpTrack& qp, uint32_t qp_number, Instant now) {
+    if (!qp.sharing) {
+        return look_up(contexts_, qp_number, now);
+    }
+    const Instant own = look_up(contexts_.tags, logical_, qp_number, qp.sharing->state_bytes, now);
+    return own + (look_up(contexts_, kFirstSharedTag + qp.sharing->context, now) - now);
 }
 
 // The key tells where its translations are, so their fetches cannot overlap its own.
@@ -123,7 +139,7 @@ Instant Model::process(QpTrack& qp, const Departure& packet, Instant now) {
     const bool starts_turn = !std::exchange(qp.in_turn_, true);
     Instant ready = std::max(qp.busy_until_, pass_through(sending_, now));
     if (starts_turn) {
-        ready = std::max(ready, look_up(contexts_, packet.qp_number, now));
+        ready = std::max(ready, look_up_context(qp, packet.qp_number, now));
     }
     if (packet.kind != Departure::Kind::kResponse && (starts_turn || packet.starts_wqe)) {
         ready = std::max(ready, look_up(wqes_, wqe_tag(packet.qp_number, packet.wqe), now));
@@ -131,7 +147,16 @@ Instant Model::process(QpTrack& qp, const Departure& packet, Instant now) {
     if (packet.bytes != 0) {
         ready = std::max(ready, look_up_memory(packet.place, packet.bytes, now));
     }
-    return packet.starts_wqe ? ready + wqe_time_ : ready;
+    if (!packet.starts_wqe) {
+        return ready;
+    }
+    if (!qp.sharing) {
+        return ready + wqe_time_;
+    }
+    // It is the context that takes WQEs one after another.
+    Instant& busy_until = context_busy_until_[qp.sharing->context];
+    busy_until = std::max(busy_until, ready) + wqe_time_;
+    return busy_until;
 }
 
 // A WQE that is sent again is remembered already.
@@ -147,12 +172,12 @@ void Model::remember(QpTrack& qp, const Departure& packet) {
 
 Instant Model::end_turn(QpTrack& qp, uint32_t qp_number, Instant now) {
     const bool sent = std::exchange(qp.in_turn_, false);
-    return std::max(qp.busy_until_, sent ? now : look_up(contexts_, qp_number, now));
+    return std::max(qp.busy_until_, sent ? now : look_up_context(qp, qp_number, now));
 }
 
 Instant Model::arrive(QpTrack& qp, const Arrival& packet, Instant now) {
     Instant ready =
-        std::max(pass_through(receiving_, now), look_up(contexts_, packet.qp_number, now));
+        std::max(pass_through(receiving_, now), look_up_context(qp, packet.qp_number, now));
     switch (packet.kind) {
         case Arrival::Kind::kAck:
             answer_before(qp, packet.qp_number, packet.psn + 1);

@@ -5,7 +5,10 @@
 // when the last of it has come.
 #pragma once
 
+#include <optional>
+
 #include "base/fifo.h"
+#include "base/slot_table.h"
 #include "cache/footprint.h"
 #include "cache/pcie.h"
 #include "cache/tags.h"
@@ -14,6 +17,7 @@ namespace ronic::cache {
 
 struct ModelCounters {
     QpcCounters contexts;
+    TagCounters logical{"logical_cache_hits", "logical_cache_misses"};
     TagCounters wqes{"wqe_cache_hits", "wqe_cache_misses"};
     TagCounters keys{"key_cache_hits", "key_cache_misses"};
     TagCounters translations{"translation_cache_hits", "translation_cache_misses"};
@@ -21,8 +25,17 @@ struct ModelCounters {
     void add_to(CounterValues& values) const;
 };
 
+// Of a multiplexed QP.
+struct Sharing {
+    uint32_t context = 0;      // A small number, which the context's other QPs have too.
+    uint32_t state_bytes = 0;  // What the QP has of its own.
+};
+
 // What the model remembers of a QP. The caller keeps one for each, and passes it with every call.
 class QpTrack {
+public:
+    std::optional<Sharing> sharing;
+
 private:
     friend class Model;
 
@@ -72,6 +85,8 @@ private:
     };
 
     Instant look_up(Cache& cache, uint64_t tag, Instant now);
+    Instant look_up(Tags& tags, TagCounters& counters, uint64_t tag, uint32_t bytes, Instant now);
+    Instant look_up_context(const QpTrack& qp, uint32_t qp_number, Instant now);
     Instant look_up_memory(const Place& place, uint32_t bytes, Instant now);
     Instant process(QpTrack& qp, const Departure& packet, Instant now);
     void remember(QpTrack& qp, const Departure& packet);
@@ -85,6 +100,8 @@ private:
     Cache wqes_;
     Cache keys_;
     Cache translations_;
+    TagCounters& logical_;
+    SlotTable<Instant> context_busy_until_;  // Of each that is shared.
     uint32_t page_bytes_;
     Nanos wqe_time_;
     Pacer sending_;

@@ -81,6 +81,7 @@ void read_switch(Section& section, fabric::SwitchConfig& config) {
     section.read("pfc", config.pfc, boolean);
     section.read("pfc_priorities", config.pfc_priorities, Priorities{});
     section.read("strict_priorities", config.strict_priorities, Priorities{});
+    section.read("guard_kb", config.guard_bytes, Kilobytes{});
     section.read("flowlet_gap_us", config.flowlet_gap, Duration{1us, 1s});
     section.read("tcd_epsilon", config.tcd_epsilon, Number{0.0001, 1});
     section.nested("buffer", config.buffer, read_buffer);

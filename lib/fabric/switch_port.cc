@@ -17,6 +17,8 @@ SwitchPort::SwitchPort(Switch& owner, PortId id, const PortSetup& setup, uint64_
       switch_(owner),
       id_(id),
       strict_(setup.config.strict_priorities),
+      guard_bytes_(setup.config.guard_bytes),
+      next_guard_(guard_bytes_ != 0 ? guard_bytes_ : UINT64_MAX),
       headroom_(headroom),
       marker_(make_marker(setup)),
       admission_(make_admission(setup)),
@@ -223,7 +225,9 @@ void SwitchPort::enqueue(const Queued& frame) {
 }
 
 uint8_t SwitchPort::next_priority() {
-    if (const unsigned strict = sendable() & strict_; strict != 0) {
+    if (counters_.tx_bytes >= next_guard_) [[unlikely]] {
+        next_guard_ = counters_.tx_bytes + guard_bytes_;
+    } else if (const unsigned strict = sendable() & strict_; strict != 0) {
         return std::bit_width(strict) - 1;
     }
     const int skipped = std::countr_zero(std::rotr(sendable(), last_turn_ + 1));

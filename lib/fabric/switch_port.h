@@ -89,6 +89,8 @@ private:
     PrioritySet strict_;
     uint8_t last_turn_ = 0;
     uint64_t total_bytes_ = 0;
+    uint64_t guard_bytes_;
+    uint64_t next_guard_;  // In terms of tx_bytes.
     uint64_t headroom_;
     std::unique_ptr<Marker> marker_;
     std::unique_ptr<Admission> admission_;

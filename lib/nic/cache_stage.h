@@ -22,6 +22,11 @@ public:
 
     const cache::ModelCounters& counters() const { return counters_; }
 
+    // For the control path, on this stage's thread.
+    void set_sharing(uint32_t qp_number, std::optional<cache::Sharing> sharing) {
+        track(qp_number).sharing = sharing;
+    }
+
 private:
     bool run_model(Instant now);
     size_t hear_postings(Instant now);

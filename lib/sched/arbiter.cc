@@ -6,14 +6,15 @@
 
 namespace ronic::sched {
 
-Arbiter::Arbiter(const Config& config)
+Arbiter::Arbiter(const Config& config, SizeRule size_rule)
     : policy_(make_policy(config)),
       throttle_(policy_->throttle()),
       limits_(RateLimits::make(config.limits)),
       credit_limit_(config.credits),
       credits_(config.credits),
       quantum_bytes_(config.quantum_bytes),
-      quantum_packets_(config.quantum_packets) {}
+      quantum_packets_(config.quantum_packets),
+      size_rule_(std::move(size_rule)) {}
 
 void Arbiter::reconfigure(const Config& config, SlotTable<Flow>& flows) {
     std::unique_ptr<Policy> policy = make_policy(config);
@@ -61,6 +62,7 @@ void Arbiter::withdraw(Flow& flow) {
 
 void Arbiter::restart(Flow& flow, QpRef qp, uint32_t producer) {
     withdraw(flow);
+    leave_context(flow);
     if (throttle_ != nullptr) {
         throttle_->forget(flow);
     }
@@ -80,6 +82,8 @@ void Arbiter::set_path(Flow& flow, uint8_t priority, uint32_t mtu) {
         policy_->remove(flow);
     }
     flow.priority = priority;
+    flow.link_priority = priority;
+    flow.qp_priority = priority;
     flow.mtu = mtu;
     if (with_policy) {
         policy_->add(flow);
@@ -170,8 +174,16 @@ void Arbiter::on_report(Flow& flow, const Report& report, Instant now) {
     }
     flow.not_before = report.not_before;
     flow.state = Flow::State::kIdle;
+    if (flow.context != nullptr) [[unlikely]] {
+        flow.context->not_before = report.context_not_before;
+        flow.context->resign(flow);
+        flow.keeps_place = flow.context->owes_another_turn(report);
+    }
     if (flow.backlog.packets != 0) {
         offer(flow, now);
+    }
+    if (flow.context != nullptr) [[unlikely]] {
+        advance(*flow.context, now);
     }
 }
 
@@ -187,13 +199,31 @@ void Arbiter::add_work(Flow& flow, const Backlog& work, Instant now) {
 }
 
 void Arbiter::offer(Flow& flow, Instant now) {
-    if (const Instant earliest = std::max(flow.not_before, flow.limited_until); earliest > now) {
+    if (flow.context != nullptr) [[unlikely]] {
+        offer_shared(flow, now);
+    } else {
+        hand_over(flow, flow.earliest(), now);
+    }
+}
+
+// To the policy, or to a timer.
+void Arbiter::hand_over(Flow& flow, Instant earliest, Instant now) {
+    if (earliest > now) {
         flow.state = Flow::State::kPaced;
         paced_.arm(flow, earliest);
-    } else {
-        flow.state = Flow::State::kReady;
-        policy_->add(flow);
+        return;
     }
+    if (size_rule_.measure != SizeRule::Measure::kOff) [[unlikely]] {
+        follow_size_rule(flow);
+    }
+    flow.state = Flow::State::kReady;
+    policy_->add(flow);
+}
+
+void Arbiter::follow_size_rule(Flow& flow) const {
+    const uint8_t by_size = size_rule_.priority_of(flow.backlog.head);
+    flow.priority = size_rule_.in_host ? by_size : flow.qp_priority;
+    flow.link_priority = size_rule_.on_wire ? by_size : flow.qp_priority;
 }
 
 void Arbiter::change_paused(PrioritySet paused, Instant now) {
@@ -210,9 +240,9 @@ void Arbiter::change_paused(PrioritySet paused, Instant now) {
 Flow* Arbiter::pick(Instant now) {
     const auto next = [&] { return limits_ ? pick_within_limits(now) : policy_->pick(now); };
     Flow* flow = next();
-    while (flow != nullptr && (paused_ & priority_bit(flow->priority)) != 0) {
+    while (flow != nullptr && (paused_ & priority_bit(flow->link_priority)) != 0) {
         flow->state = Flow::State::kPaused;
-        paused_flows_[flow->priority].push_back(*flow);
+        paused_flows_[flow->link_priority].push_back(*flow);
         flow = next();
     }
     return flow;
@@ -241,12 +271,17 @@ std::optional<Grant> Arbiter::next_grant(Instant now) {
     }
     const auto packets = static_cast<uint32_t>(std::min<uint64_t>(
         {flow->backlog.packets, static_cast<uint64_t>(credits_), quantum_packets_}));
-    credits_ -= packets;
-    flow->state = Flow::State::kGranted;
-    flow->backlog = {};
     const uint32_t bytes = std::min(
         {quantum_bytes_, policy_->turn_bytes(*flow), limits_ ? limits_->turn_bytes() : UINT32_MAX});
-    return Grant{flow->qp, flow->producer, packets, bytes, throttle_ != nullptr};
+    Grant grant{flow->qp, flow->producer, packets, bytes, throttle_ != nullptr};
+    if (flow->context != nullptr && flow->context->trim(grant, *flow)) [[unlikely]] {
+        flow->context->resign(*flow);
+        advance(*flow->context, now);
+    }
+    credits_ -= grant.packets;
+    flow->state = Flow::State::kGranted;
+    flow->backlog = {};
+    return grant;
 }
 
 }  // namespace ronic::sched

@@ -8,12 +8,14 @@
 
 #include "base/slot_table.h"
 #include "sched/rate_limits.h"
+#include "sched/shared_context.h"
+#include "sched/size_rule.h"
 
 namespace ronic::sched {
 
 class Arbiter {
 public:
-    explicit Arbiter(const Config& config);
+    explicit Arbiter(const Config& config, SizeRule size_rule = {});
 
     // Takes new settings, and the flows that are ready over to the new policy. Credits that are
     // out count against a lower limit as they come back. A new throttle knows nothing of the WQEs
@@ -23,6 +25,8 @@ public:
     // Makes `flow` a new, idle one. Call it also before a flow is abandoned.
     void restart(Flow& flow, QpRef qp, uint32_t producer);
     void set_path(Flow& flow, uint8_t priority, uint32_t mtu);
+    // Multiplexes the flow, until it is restarted.
+    void share(Flow& flow, const Sharing& sharing);
 
     // `flow` is the one in the message's slot; a message for an earlier generation is ignored, but
     // for its credits.
@@ -51,7 +55,12 @@ public:
 private:
     void add_work(Flow& flow, const Backlog& work, Instant now);
     void offer(Flow& flow, Instant now);
+    void hand_over(Flow& flow, Instant earliest, Instant now);
     void withdraw(Flow& flow);
+    void follow_size_rule(Flow& flow) const;
+    void offer_shared(Flow& flow, Instant now);
+    void advance(SharedContext& context, Instant now);
+    void leave_context(Flow& flow);
     void on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);
     void admit(Flow& flow, uint32_t wqes, Instant now);
 
@@ -69,6 +78,8 @@ private:
     uint32_t quantum_bytes_;
     uint32_t quantum_packets_;
     std::array<List<Flow>, kPriorities> paused_flows_;
+    SizeRule size_rule_;
+    SlotTable<SharedContext> contexts_;
 };
 
 }  // namespace ronic::sched

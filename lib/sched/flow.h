@@ -17,6 +17,8 @@ public:
     virtual Head head_at(uint32_t index) const = 0;
 };
 
+class SharedContext;
+
 // Derive from it to keep something for each flow.
 struct PolicyState {
     virtual ~PolicyState() = default;
@@ -28,23 +30,29 @@ struct PolicyState {
 //   retired ...... producer ...... posted        (indices of the send queue)
 //     in the NIC       held back by a throttle
 struct Flow : ListNode<Flow>, Timer {
-    enum class State : uint8_t { kIdle, kPaced, kPaused, kReady, kGranted, kLimited };
+    enum class State : uint8_t { kIdle, kPaced, kPaused, kReady, kGranted, kLimited, kQueued };
 
     QpRef qp;
     State state = State::kIdle;
-    uint8_t priority = 0;  // 7 is the highest.
+    // 7 is the highest. Global priorities change the first two with each message.
+    uint8_t priority = 0;
+    uint8_t link_priority = 0;  // What a pause goes by.
+    uint8_t qp_priority = 0;
+    bool keeps_place = false;  // In its shared context.
     uint32_t mtu = 4096;
     uint32_t producer = 0;
     Backlog backlog;
     Instant not_before{};
     Instant limited_until{};
     uint64_t sent_packets = 0;
+    SharedContext* context = nullptr;  // Null unless it is multiplexed.
 
     // These three are for throttles, and without one the first two are not kept up.
     uint32_t posted = 0;
     uint32_t retired = 0;
     const PostedWork* work = nullptr;  // Null if the QP has no send queue.
 
+    Instant earliest() const { return std::max(not_before, limited_until); }
     uint32_t held_back() const { return posted - producer; }
     Head head_at(uint32_t index) const { return work != nullptr ? work->head_at(index) : Head{}; }
 

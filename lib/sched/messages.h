@@ -18,6 +18,7 @@ struct Head {
     uint32_t bytes = 0;    // Still to go.
     uint8_t opcode = 0;    // ibv_wr_opcode
     bool outbound = true;  // False if the bytes come back instead, as a READ's do.
+    uint32_t whole_bytes = 0;
 };
 
 // About how many packets `wqes` WQEs like `head` take.
@@ -55,7 +56,8 @@ struct Report {
     uint32_t wire_bytes = 0;
     Backlog backlog;
     Instant not_before{};
-    uint32_t packets = 0;  // That it sent.
+    uint32_t packets = 0;          // That it sent.
+    Instant context_not_before{};  // Of a multiplexed QP: it holds for its whole context.
 };
 
 // From the transport: an ACK, a timer or a request has given a QP something to send.

@@ -78,7 +78,7 @@ void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, O
 
 // An ideal NIC's accesses to the caches that it lacks are not counted, and their shares are zero.
 void add_miss_shares(const CounterValues& before, const CounterValues& after, Outcome& outcome) {
-    for (const std::string cache : {"qpc", "wqe", "key", "translation"}) {
+    for (const std::string cache : {"qpc", "logical", "wqe", "key", "translation"}) {
         const auto rise = [&](const std::string& name) { return after.at(name) - before.at(name); };
         const double misses = rise(cache + "_cache_misses");
         const double accesses = misses + rise(cache + "_cache_hits");
