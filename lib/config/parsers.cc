@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
+
+#include "base/numbers.h"
 
 namespace ronic::config {
 namespace {
@@ -12,15 +13,6 @@ constexpr double kLeastGbps = 1e-6;
 constexpr double kMostGbps = 1e4;
 constexpr uint8_t kIpv4Bits = 32;
 constexpr uint8_t kIpv6Bits = 128;
-
-// Nothing unless all of `text` is the number.
-template <typename Number, typename... Base>
-std::optional<Number> to_number(std::string_view text, Base... base) {
-    Number number{};
-    const char* end = std::to_address(text.end());
-    const auto result = std::from_chars(std::to_address(text.begin()), end, number, base...);
-    return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
-}
 
 double number_up_to(const Value& value, double most, std::string_view expected) {
     const std::optional<double> number = to_number<double>(value.text(expected));

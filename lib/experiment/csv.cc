@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
+
+#include "base/numbers.h"
 
 namespace ronic::experiment {
 namespace {
@@ -123,10 +124,7 @@ std::vector<std::vector<std::string>> split_csv(std::string_view text) {
 }
 
 std::optional<double> number_in_cell(std::string_view text) {
-    double number = 0;
-    const char* end = std::to_address(text.end());
-    const auto result = std::from_chars(std::to_address(text.begin()), end, number);
-    return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
+    return to_number<double>(text);
 }
 
 }  // namespace ronic::experiment

@@ -3,20 +3,14 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <charconv>
+
+#include "base/numbers.h"
 
 namespace ronic::experiment {
 namespace {
 
 constexpr size_t kMaxSlugBytes = 40;
 constexpr std::string_view kSeedMark = "-seed";
-
-std::optional<size_t> whole_number_in(std::string_view text) {
-    size_t number = 0;
-    const char* end = std::to_address(text.end());
-    const auto result = std::from_chars(std::to_address(text.begin()), end, number);
-    return result.ec == std::errc{} && result.ptr == end ? std::optional(number) : std::nullopt;
-}
 
 void append_slug(std::string& slug, std::string_view text) {
     slug += '-';
@@ -33,8 +27,8 @@ void append_slug(std::string& slug, std::string_view text) {
 
 Shard Shard::parse(const std::string& text) {
     const size_t slash = text.find('/');
-    const auto index = whole_number_in(text.substr(0, slash));
-    const auto count = whole_number_in(slash == std::string::npos ? "" : text.substr(slash + 1));
+    const auto index = to_number<size_t>(text.substr(0, slash));
+    const auto count = to_number<size_t>(slash == std::string::npos ? "" : text.substr(slash + 1));
     if (!index || !count || *count == 0 || *index > *count) {
         throw config::Error("--shard " + text, "",
                             "expected K/N, such as 2/8, with K from 1 to N (0 stands for N)");
@@ -85,8 +79,8 @@ std::string run_id(const config::Plan& plan, size_t run) {
 bool is_run_id(std::string_view name) {
     const size_t dash = name.find('-');
     const size_t mark = name.rfind(kSeedMark);
-    return mark != std::string_view::npos && dash < mark && whole_number_in(name.substr(0, dash)) &&
-           whole_number_in(name.substr(mark + kSeedMark.size()));
+    return mark != std::string_view::npos && dash < mark && to_number<size_t>(name.substr(0, dash)) &&
+           to_number<size_t>(name.substr(mark + kSeedMark.size()));
 }
 
 }  // namespace ronic::experiment

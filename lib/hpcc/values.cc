@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <array>
-#include <charconv>
 #include <optional>
 #include <span>
 
 #include "base/lines.h"
 #include "base/words.h"
+#include "base/numbers.h"
 
 namespace ronic::hpcc {
 namespace {
@@ -48,12 +49,9 @@ constexpr auto kRatePrefixes = std::to_array<Unit>({{""},
 
 std::optional<int> exponent_in(string_view text) {
     text.remove_prefix(text.starts_with('+') ? 1 : 0);
-    int exponent = 0;
-    const auto [stop, error] = std::from_chars(text.begin(), text.end(), exponent);
-    const bool valid = error == std::errc() && stop == text.end();
-    return valid && exponent > -kWidestExponent && exponent < kWidestExponent
-               ? std::optional(exponent)
-               : std::nullopt;
+    const std::optional<int> exponent = to_number<int>(text);
+    const bool usable = exponent && *exponent > -kWidestExponent && *exponent < kWidestExponent;
+    return usable ? exponent : std::nullopt;
 }
 
 std::optional<Decimal> decimal_in(string_view text) {
@@ -145,10 +143,9 @@ void refuse_thousands(const Value& value, string_view number, char mark) {
 }  // namespace
 
 uint64_t Value::whole(uint64_t least, uint64_t most) const {
-    uint64_t plain = 0;
-    const auto [stop, error] = std::from_chars(text.begin(), text.end(), plain);
-    std::optional<Rounded> value = Rounded{plain};
-    if (error != std::errc() || stop != text.end()) {
+    const std::optional<uint64_t> plain = to_number<uint64_t>(text);
+    std::optional<Rounded> value = Rounded{plain.value_or(0)};
+    if (!plain) {
         refuse_thousands(*this, text, ',');
         refuse_thousands(*this, text, '.');
         const std::optional<Decimal> decimal = decimal_in(text);
@@ -164,11 +161,9 @@ double Value::number(double least, double most) const {
     refuse_thousands(*this, text, ',');
     std::string plain(text.substr(text.starts_with('+') ? 1 : 0));
     std::ranges::replace(plain, ',', '.');
-    double value = 0;
-    const char* end = plain.data() + plain.size();
-    const auto [stop, error] = std::from_chars(plain.data(), end, value);
+    const double value = to_number<double>(plain).value_or(NAN);
     const bool within = value >= least && value <= most;
-    if (error != std::errc() || stop != end || !within) {
+    if (!within) {
         expected(fmt::format("a number from {} to {}", least, most));
     }
     return value;

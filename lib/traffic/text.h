@@ -2,22 +2,20 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/numbers.h"
+
 namespace ronic::traffic {
 
 // The whole text as a finite number that is not negative.
 inline std::optional<double> number_in(std::string_view text) {
-    double value = 0;
-    const char* end = std::to_address(text.end());
-    const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
-    const bool valid = error == std::errc() && stop == end && std::isfinite(value) && value >= 0;
-    return valid ? std::optional(value) : std::nullopt;
+    const std::optional<double> value = to_number<double>(text);
+    return value && std::isfinite(*value) && *value >= 0 ? value : std::nullopt;
 }
 
 // The parts between any of the separators, without the empty ones.
