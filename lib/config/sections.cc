@@ -7,6 +7,7 @@
 
 #include "config/cache.h"
 #include "config/congestion.h"
+#include "config/extensions.h"
 #include "config/parsers.h"
 #include "config/profiles.h"
 #include "config/scheduler.h"
@@ -117,6 +118,7 @@ void read_stage_sections(Section& section, nic::Config& config) {
     section.nested("cache", config.cache, read_cache);
     section.nested("transport", config.transport, read_transport);
     section.nested("congestion", config.transport.congestion, read_congestion);
+    section.nested("extensions", config.transport.extensions, read_extensions);
     section.nested("priority", config.priorities, read_priority);
     section.nested("pfc", config.pfc, read_pfc);
     section.nested("cm", config.cm, read_cm);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cm/codec.h"
+#include "wire/report.h"
 
 namespace ronic::decode {
 namespace {
@@ -65,6 +66,20 @@ std::string describe_atomic(const Frame& frame) {
     return fmt::format("{} compare={:#x} swap={:#x}", target, eth.compare, eth.swap_or_add);
 }
 
+std::string describe_selective(const Frame& frame) {
+    std::string text = frame.repair() ? " selective repair" : " selective";
+    if (frame.attempt() != 0) {
+        text += fmt::format(" attempt={}", frame.attempt());
+    }
+    if (!frame.report().empty()) {
+        const Report report(frame.report());
+        size_t early = 0;
+        report.for_each_early([&](uint32_t /*distance*/) { ++early; });
+        text += fmt::format(" early={} duplicates={}", early, report.duplicates().count);
+    }
+    return text;
+}
+
 std::string describe_extensions(const Frame& frame) {
     const OpcodeInfo& info = frame.info();
     const Service service = service_of(frame.opcode());
@@ -90,6 +105,9 @@ std::string describe_extensions(const Frame& frame) {
     }
     if (info.has(kPayload)) {
         text += fmt::format(" payload={}", frame.payload().size());
+    }
+    if (info.known() && frame.selective()) {
+        text += describe_selective(frame);
     }
     return text;
 }

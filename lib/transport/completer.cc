@@ -26,6 +26,24 @@ void Completer::on_response(const wire::Frame& frame) {
     } else {
         on_acknowledge(frame.aeth(), psn);
     }
+    note_progress(unacked_before, frame);
+}
+
+void Completer::on_sends_acknowledged(wire::Psn end, const wire::Frame& news) {
+    const wire::Psn unacked_before = state_.unacked_psn;
+    while (state_.unacked_psn < end && !qp_.failed() && !verb_of(oldest().opcode).awaits_response) {
+        advance(std::min(end, oldest().end_psn()));
+    }
+    note_progress(unacked_before, news);
+}
+
+void Completer::on_placed(const wire::Frame& news) {
+    const wire::Psn unacked_before = state_.unacked_psn;
+    advance(unacked_before + 1);
+    note_progress(unacked_before, news);
+}
+
+void Completer::note_progress(wire::Psn unacked_before, const wire::Frame& frame) {
     if (state_.unacked_psn != unacked_before && !qp_.failed()) {
         restart_timeout();
         if (qp_.connection.controller) {
@@ -257,6 +275,9 @@ void Completer::rewind() {
     state_.bytes_in_flight = 0;
     state_.reads_in_flight = 0;
     state_.timeout_at = kNever;
+    if (qp_.connection.selective) {
+        selective::on_rewind(qp_);
+    }
 }
 
 // The timeout runs only while a packet is out: waiting for a turn is not the peer's fault.

@@ -22,11 +22,17 @@ public:
     // operations, unreliable sends, and WQEs that it rejected.
     void after_sending();
 
+    // For selective retransmission, where a response that is overtaken is not taken to be lost.
+    // The first stops at a READ or atomic. The second passes a packet that is in place already.
+    void on_sends_acknowledged(wire::Psn end, const wire::Frame& news);
+    void on_placed(const wire::Frame& news);
+
 private:
     using Record = SendQueue::Record;
 
     Record& oldest() { return queue_.record(queue_.oldest()); }
 
+    void note_progress(wire::Psn unacked_before, const wire::Frame& frame);
     void on_acknowledge(wire::Aeth aeth, wire::Psn psn);
     void on_nak(wire::NakCode code);
     std::string refused_access() const;

@@ -75,6 +75,9 @@ void complete_receive(Core& core, QueuePair& qp, hostif::Completion completion, 
     qp.attributes.draining = 0;
     qp.cancel();
     List<QueuePair, OwesAck>::remove(qp);
+    if (qp.connection.selective) {
+        selective::stop(qp);
+    }
     if (qp.receive_queue) {
         qp.receive_queue->want_doorbell(true);
     }

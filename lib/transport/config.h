@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cc/config.h"
+#include "transport/extensions.h"
 #include "transport/framing.h"
 #include "wire/address.h"
 
@@ -19,6 +20,7 @@ struct Config {
     Framing framing;
     // If there is one, it gives each connection its base round trip.
     std::function<Nanos(const wire::IpAddress& peer)> round_trip_to;
+    Extensions extensions;
 };
 
 }  // namespace ronic::transport

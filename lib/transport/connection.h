@@ -7,6 +7,7 @@
 
 #include "base/pacer.h"
 #include "cc/controller.h"
+#include "transport/selective/hooks.h"
 #include "wire/headers.h"
 #include "wire/psn.h"
 #include "wire/route.h"
@@ -43,6 +44,7 @@ struct Reply {
     uint32_t xrc_srq = 0;  // Whose protection domain an XRC READ is in.
     bool atomic = false;
     bool answered = false;  // Its last packet has been sent at least once.
+    bool excerpt = false;   // A copy that repeats a part, beside the reply itself.
 
     // The run that the latest request asked for: a retried READ starts part of the way in.
     uint32_t run_start = 0;
@@ -89,12 +91,17 @@ struct Connection {
     wire::Route route;
     wire::IpAddress peer;
     std::unique_ptr<cc::Controller> controller;  // May be null.
+    selective::QpStatePointer selective;         // Null unless the extension is on.
     uint8_t note_tag = 0;
     uint8_t priority = 0;
+    bool peer_is_selective = false;
     Pacer rate_limit{BitRate{}};
     bool replies_first = false;  // Replies and requests take turns to go first.
     RequestState request;
     ResponseState response;
+
+    // Whether the peer is known to take this QP's packets out of order.
+    bool tolerates_reordering() const { return peer_is_selective; }
 
     bool window_full() const {
         return controller && request.bytes_in_flight >= controller->allowance().window_bytes;

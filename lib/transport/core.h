@@ -32,6 +32,8 @@ struct Core {
     List<QueuePair, NeedsWake> need_wakes;
     List<QueuePair, MadeProgress> made_progress;
     List<QueuePair, LostCompletion> lost_completions;
+
+    std::shared_ptr<selective::NicState> selective;  // Null until a QP needs it.
 };
 
 // A timer that is set too early is left alone, and is set again when it fires. So a busy QP touches

@@ -40,6 +40,15 @@ struct Counters : CounterGroup {
     Counter rp_cnp_handled{*this, "rp_cnp_handled"};
     Counter rp_cnp_ignored{*this, "rp_cnp_ignored"};
 
+    // Selective retransmission and multipath: as a responder, and then as a requester.
+    Counter out_of_order_placed{*this, "out_of_order_placed"};
+    Counter out_of_order_held{*this, "out_of_order_held"};
+    Counter out_of_order_dropped{*this, "out_of_order_dropped"};
+    Counter selective_retransmissions{*this, "selective_retransmissions"};
+    Counter spurious_retransmissions{*this, "spurious_retransmissions"};
+    Counter loss_probes{*this, "loss_probes"};
+    Counter paths_avoided{*this, "paths_avoided"};
+
     // Packets that no QP would take.
     Counter drop_unknown_qp{*this, "drop_unknown_qp"};
     Counter drop_qp_state{*this, "drop_qp_state"};

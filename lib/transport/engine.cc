@@ -9,10 +9,21 @@
 #include "transport/unreliable_responder.h"
 
 namespace ronic::transport {
+namespace {
+
+// A selective responder takes nothing beyond what its reports can tell of.
+Config within_limits(Config config) {
+    if (config.extensions.retransmits_selectively()) {
+        config.window_packets = std::min(config.window_packets, wire::kSelectiveWindow);
+    }
+    return config;
+}
+
+}  // namespace
 
 Engine::Engine(const Config& config, Log log, dataplane::PacketPool& pool,
                dataplane::Channel<Outgoing>& to_tx, uint32_t credits)
-    : core_{config, std::move(log), Outbox(pool, to_tx, credits, config.framing)} {
+    : core_{within_limits(config), std::move(log), Outbox(pool, to_tx, credits, config.framing)} {
     if (!config.framing.payload) {
         core_.dma.discard_writes();
     }
@@ -26,7 +37,7 @@ void Engine::change_paused(PrioritySet paused) {
 }
 
 void Engine::reconfigure(const Config& config) {
-    core_.config = config;
+    core_.config = within_limits(config);
     qps_.for_each([&](QueuePair* qp) {
         if (qp == nullptr || !qp->can_receive() || qp->type == IBV_QPT_UD) {
             return;
@@ -91,7 +102,9 @@ void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
             Congestion(core_, qp).on_data(frame);
         }
     }
-    if (response) {
+    if (response && qp.connection.selective) [[unlikely]] {
+        selective::on_response(core_, qp, frame);
+    } else if (response) {
         Completer(core_, qp).on_response(frame);
     } else if (frame.info().has(wire::kCongestionNotice)) {
         Congestion(core_, qp).on_cnp(frame);
@@ -105,7 +118,9 @@ void Engine::on_request(QueuePair& qp, const wire::Frame& frame) {
     if (first && qp.state() == IBV_QPS_RTR && qp.type != IBV_QPT_UD) {
         qp.events.raise(IBV_EVENT_COMM_EST);
     }
-    if (qp.reliable()) {
+    if (qp.connection.selective) [[unlikely]] {
+        selective::on_request(core_, qp, frame);
+    } else if (qp.reliable()) {
         Responder(core_, qp).on_request(frame);
     } else {
         UnreliableResponder(core_, qp).on_request(frame);
@@ -159,6 +174,9 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
     }
     Connection& connection = qp->connection;
     Turn turn(core_, connection, grant);
+    if (connection.selective) [[unlikely]] {
+        selective::send_repairs(core_, *qp, turn);
+    }
     connection.replies_first = !connection.replies_first;
     if (connection.replies_first) {
         Replier(core_, *qp).send(turn);
@@ -188,6 +206,9 @@ sched::Backlog Engine::backlog_of(QueuePair& qp) {
         backlog.head = backlog.packets != 0 ? backlog.head : replies.head;
         backlog.packets += replies.packets;
     }
+    if (qp.connection.selective) [[unlikely]] {
+        selective::add_repairs(qp, backlog);
+    }
     return backlog;
 }
 
@@ -212,6 +233,9 @@ bool Engine::run_due_timers() {
         Completer(core_, qp).on_timer();
         if (qp.connection.controller) {
             Congestion(core_, qp).on_timer();
+        }
+        if (qp.connection.selective) {
+            selective::on_timer(core_, qp);
         }
     }
     return count != 0;

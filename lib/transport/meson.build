@@ -5,5 +5,9 @@ transport_dep = declare_dependency(
     'engine.cc', 'message_receiver.cc', 'qp_rules.cc', 'qp_states.cc', 'qp_status.cc',
     'receive_queue.cc', 'replier.cc', 'requester.cc', 'responder.cc', 'sge_list.cc',
     'unreliable_responder.cc',
+    # These come last, so that the standard roles stay in one unit and inline into each other.
+    'selective/collector.cc', 'selective/early_packets.cc', 'selective/gaps.cc',
+    'selective/hooks.cc', 'selective/paths.cc', 'selective/receiver.cc', 'selective/scoreboard.cc',
+    'selective/sender.cc',
     dependencies: transport_needs),
   dependencies: transport_needs)

@@ -55,17 +55,19 @@ public:
 
     const Framing& framing() const { return framing_; }
 
+    // `always_stored` is for an ACK's report, which lies where a payload would.
     wire::FrameWriter build(const wire::Route& route, const wire::Bth& bth, uint32_t payload_size,
-                            const cc::Trailer& trailer) {
+                            const cc::Trailer& trailer, bool always_stored = false) {
+        const bool stored = framing_.payload || always_stored;
         dataplane::Packet packet = buffers_[built_];
         const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
-        if (!framing_.payload) {
+        if (!stored) {
             packet.omitted = round_up(payload_size, 4U);
         } else if (payload_size >= kLongPayload) {
             // Copies are fastest to and from the start of a cache line.
             packet.data += -(reinterpret_cast<uintptr_t>(packet.data) + headers) % kCacheLine;
         }
-        wire::FrameWriter writer(packet.data, route, bth, payload_size, framing_.payload);
+        wire::FrameWriter writer(packet.data, route, bth, payload_size, stored);
         packet.size = static_cast<uint32_t>(writer.frame().size());
         writer.set_reserved_bits(trailer.signal);
         if (!trailer.note.empty()) {

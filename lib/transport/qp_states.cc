@@ -43,6 +43,9 @@ void start_receiving(Core& core, QueuePair& qp) {
     if (qp.type != IBV_QPT_UD) {
         Congestion(core, qp).start();
     }
+    if (qp.reliable() && core.config.extensions.retransmits_selectively()) {
+        selective::start(core, qp);
+    }
 }
 
 void start_sending(QueuePair& qp) {
@@ -126,6 +129,9 @@ void park(QueuePair& qp) {
     List<QueuePair, NeedsWake>::remove(qp);
     List<QueuePair, MadeProgress>::remove(qp);
     List<QueuePair, LostCompletion>::remove(qp);
+    if (qp.connection.selective) {
+        selective::stop(qp);
+    }
 }
 
 }  // namespace ronic::transport

@@ -98,6 +98,26 @@ void Replier::repeat_read(wire::Psn psn, const wire::Reth& source) {
     }
 }
 
+std::optional<Reply> Replier::excerpt(wire::Psn psn, wire::Reth source) const {
+    const std::optional<uint64_t> index = find(psn);
+    if (!index) {
+        return std::nullopt;
+    }
+    Reply reply = state_.reply(*index);
+    const auto start = static_cast<uint32_t>(psn - reply.first_psn);
+    const uint32_t sent = reply.pending() ? reply.run_start + reply.run_sent : reply.packets;
+    if (reply.atomic || start >= sent) {
+        return std::nullopt;
+    }
+    source.length = std::min<uint64_t>(source.length, uint64_t{sent - start} * qp_.mtu());
+    reply.excerpt = true;
+    reply.run_start = start;
+    reply.run_packets = packets_for(source.length, qp_.mtu());
+    reply.run_sent = 0;
+    reply.source = source;
+    return reply;
+}
+
 void Replier::repeat_atomic(wire::Psn psn) {
     const std::optional<uint64_t> index = find(psn);
     if (index && state_.reply(*index).atomic) {
@@ -166,19 +186,22 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     memory::Target source;
     const std::optional<memory::Domain> domain = domain_of(reply);
     if (!domain) {
-        abandon(NakCode::kRemoteAccess, start_psn, "the SRQ that a READ named has been destroyed");
+        abandon(reply, NakCode::kRemoteAccess, start_psn,
+                "the SRQ that a READ named has been destroyed");
         return;
     }
     if (rest.length != 0) {
         if (const Denied denied{core_.keys.check(*domain, rest, source), rest}) {
-            abandon(NakCode::kRemoteAccess, start_psn, denied.describe(core_.keys));
+            abandon(reply, NakCode::kRemoteAccess, start_psn, denied.describe(core_.keys));
             return;
         }
     }
     while (reply.pending() && turn.open()) {
         const uint32_t size = std::min(reply.source.length - offset, qp_.mtu());
         const wire::Psn psn = run_psn + reply.run_sent++;
-        const Operation operation = read_response(offset == 0, !reply.pending());
+        const bool last = reply.excerpt ? psn + 1 == reply.first_psn + reply.packets
+                                        : !reply.pending();
+        const Operation operation = read_response(offset == 0, last);
         const cc::Trailer trailer =
             turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, operation), size);
         wire::FrameWriter frame = build(operation, psn, size, trailer);
@@ -192,7 +215,7 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
         offset += size;
     }
     if (!turn.end_run()) {
-        abandon(NakCode::kRemoteOperation, start_psn, kUnreachable);
+        abandon(reply, NakCode::kRemoteOperation, start_psn, kUnreachable);
     }
 }
 
@@ -207,8 +230,13 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     reply.run_sent = 1;
 }
 
-// A response cannot be finished, so none after it may be sent.
-void Replier::abandon(NakCode code, wire::Psn psn, std::string_view cause) {
+// A response cannot be finished, so none after it may be sent. An excerpt is only dropped: its READ
+// may have completed, and the program have taken the memory back.
+void Replier::abandon(Reply& reply, NakCode code, wire::Psn psn, std::string_view cause) {
+    if (reply.excerpt) {
+        reply.run_sent = reply.run_packets;
+        return;
+    }
     state_.next_reply = state_.reply_count;
     log_failure(core_, qp_, cause);
     qp_.events.raise(event_for(code));
@@ -231,7 +259,7 @@ bool Replier::send_owed_ack() {
     state_.owed_ack.reset();
     const cc::Trailer trailer =
         qp_.connection.controller ? Congestion(core_, qp_).trailer_for_ack() : cc::Trailer{};
-    wire::FrameWriter frame = build(Operation::kAcknowledge, owed.psn, 0, trailer);
+    wire::FrameWriter frame = build_ack(owed, trailer);
     frame.set_aeth({owed.syndrome, state_.msn});
     send_without_credit(frame, priority);
     if (state_.closing) {
@@ -277,12 +305,28 @@ void Replier::leave_footprint(cache::Departure::Kind kind, uint32_t bytes, cache
     }
 }
 
+wire::Bth Replier::header(Operation operation, wire::Psn psn) const {
+    return {.opcode = wire::make_opcode(qp_.service, operation),
+            .destination_qp = qp_.attributes.destination_qp,
+            .psn = wire::on_wire(psn)};
+}
+
+wire::FrameWriter Replier::build_ack(const OwedAck& owed, const cc::Trailer& trailer) {
+    const wire::Bth bth = header(Operation::kAcknowledge, owed.psn);
+    if (qp_.connection.selective) [[unlikely]] {
+        return selective::build_ack(core_, qp_, bth, owed.syndrome, trailer);
+    }
+    return core_.outbox.build(qp_.connection.route, bth, 0, trailer);
+}
+
 wire::FrameWriter Replier::build(Operation operation, wire::Psn psn, uint32_t payload_size,
                                  const cc::Trailer& trailer) {
-    const wire::Bth bth{.opcode = wire::make_opcode(qp_.service, operation),
-                        .destination_qp = qp_.attributes.destination_qp,
-                        .psn = wire::on_wire(psn)};
-    return core_.outbox.build(qp_.connection.route, bth, payload_size, trailer);
+    const wire::FrameWriter frame =
+        core_.outbox.build(qp_.connection.route, header(operation, psn), payload_size, trailer);
+    if (qp_.connection.selective) [[unlikely]] {
+        selective::stamp_response(qp_, frame);
+    }
+    return frame;
 }
 
 }  // namespace ronic::transport

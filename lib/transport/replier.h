@@ -42,6 +42,12 @@ public:
     void repeat_read(wire::Psn psn, const wire::Reth& source);
     void repeat_atomic(wire::Psn psn);
 
+    // What has been sent of the part of a READ that a request names, if any has. The caller keeps
+    // it and sends it with send_read(), so the reply itself goes on undisturbed.
+    std::optional<Reply> excerpt(wire::Psn psn, wire::Reth source) const;
+    // The turn's run must have begun.
+    void send_read(Turn& turn, Reply& reply);
+
     void send(Turn& turn);
     // False if there is no room for it; an ACK that is not due yet counts as dealt with.
     bool send_owed_ack();
@@ -56,12 +62,13 @@ private:
     std::optional<uint64_t> find(wire::Psn psn) const;
     void schedule(uint64_t index);
     std::optional<memory::Domain> domain_of(const Reply& reply) const;
-    void send_read(Turn& turn, Reply& reply);
     void send_atomic(Turn& turn, Reply& reply);
-    void abandon(wire::NakCode code, wire::Psn psn, std::string_view cause);
+    void abandon(Reply& reply, wire::NakCode code, wire::Psn psn, std::string_view cause);
     uint8_t ack_priority() const;
     void leave_footprint(cache::Departure::Kind kind, uint32_t bytes = 0, cache::Place place = {});
     void send_without_credit(const wire::FrameWriter& frame, uint8_t priority);
+    wire::Bth header(wire::Operation operation, wire::Psn psn) const;
+    wire::FrameWriter build_ack(const OwedAck& owed, const cc::Trailer& trailer);
     wire::FrameWriter build(wire::Operation operation, wire::Psn psn, uint32_t payload_size,
                             const cc::Trailer& trailer = {});
 

@@ -48,6 +48,30 @@ void Requester::send(Turn& turn) {
     Completer(core_, qp_).after_sending();
 }
 
+void Requester::resend(Turn& turn, wire::Psn psn, uint32_t most_bytes) {
+    const RequestState cursor = state_;
+    state_.next_wqe = queue_.holder_of(psn);
+    state_.next_psn = psn;
+    hostif::SendWork work;
+    Record& record = prepare(work);
+    if (record.status == IBV_WC_SUCCESS) {
+        tally(qp_, core_.counters.retransmitted_packets);
+        if (verb_of(record.opcode).awaits_response) {
+            send_fetch(turn, record, work, most_bytes);
+        } else {
+            resend_data(turn, record, work);
+        }
+    }
+    state_ = cursor;
+}
+
+void Requester::resend_data(Turn& turn, Record& record, const hostif::SendWork& work) {
+    const Denied denied = send_packet(turn, qp_.connection.route, record, work);
+    if (!turn.end_run(!denied)) {
+        reject(record, IBV_WC_LOC_PROT_ERR, denied ? denied.describe(core_.keys) : kUnreachable);
+    }
+}
+
 // A READ's request is one packet, however many PSNs it takes.
 void Requester::count_resent(const Record& record, wire::Psn first_psn) {
     const uint64_t psns = std::min(state_.next_psn, state_.sent_psn) - first_psn;
@@ -223,6 +247,9 @@ wire::FrameWriter Requester::build(const wire::Route& route, wire::Bth bth, uint
     } else if (qp_.type == IBV_QPT_XRC_SEND) {
         frame.set_xrc_srq(wqe.remote_queue);
     }
+    if (qp_.connection.selective) [[unlikely]] {
+        selective::stamp_request(core_, qp_, frame, bth.psn);
+    }
     return frame;
 }
 
@@ -288,7 +315,7 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
 // A READ or an atomic: one packet, which stands for all the PSNs of its response. A READ that is
 // sent again asks only for what is still missing.
 [[gnu::noinline]] void Requester::send_fetch(Turn& turn, const Record& record,
-                                             const hostif::SendWork& work) {
+                                             const hostif::SendWork& work, uint32_t most_bytes) {
     const hostif::SendWqe& wqe = work.wqe();
     const uint32_t offset = cursor_offset(record);
     const wire::Route& route = qp_.connection.route;
@@ -299,7 +326,8 @@ Denied Requester::send_packet(Turn& turn, const wire::Route& route, const Record
         .opcode = opcode, .ack_request = true, .psn = wire::on_wire(state_.next_psn)};
     wire::FrameWriter frame = build(route, bth, 0, {}, wqe);
     if (record.opcode == IBV_WR_RDMA_READ) {
-        frame.set_reth({wqe.remote_address + offset, wqe.rkey, record.length - offset});
+        const uint32_t length = std::min(record.length - offset, most_bytes);
+        frame.set_reth({wqe.remote_address + offset, wqe.rkey, length});
     } else if (record.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {
         frame.set_atomic_eth({wqe.remote_address, wqe.rkey, wqe.swap, wqe.compare_or_add});
     } else {

@@ -27,6 +27,10 @@ public:
     // Sends until the turn ends, the queue is empty or the QP must wait for its peer.
     void send(Turn& turn);
 
+    // Sends one packet from behind the cursor again, whatever the windows, and leaves the cursor
+    // where it is. A READ asks for `most_bytes` at most. The turn's run must have begun.
+    void resend(Turn& turn, wire::Psn psn, uint32_t most_bytes = UINT32_MAX);
+
     sched::Backlog backlog() const;
     Obstacle obstacle() const;
 
@@ -43,10 +47,12 @@ private:
     Obstacle window() const;
     void count_resent(const Record& record, wire::Psn first_psn);
     void send_data(Turn& turn, Record& record, const hostif::SendWork& work);
+    void resend_data(Turn& turn, Record& record, const hostif::SendWork& work);
     bool run_goes_on(const Turn& turn, const Record& record) const;
     Denied send_packet(Turn& turn, const wire::Route& route, const Record& record,
                        const hostif::SendWork& work);
-    void send_fetch(Turn& turn, const Record& record, const hostif::SendWork& work);
+    void send_fetch(Turn& turn, const Record& record, const hostif::SendWork& work,
+                    uint32_t most_bytes = UINT32_MAX);
     void leave_footprint(const Record& record, const hostif::SendWork& work, uint32_t offset,
                          uint32_t size);
     void do_locally(Record& record, const hostif::SendWqe& wqe);

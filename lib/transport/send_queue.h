@@ -49,6 +49,17 @@ public:
     Record& record(uint32_t index) { return records_[index & (ring_.shape().depth - 1)]; }
     Record& start() { return record(started_++); }
 
+    // The WQE in progress that has this PSN, of which there must be one.
+    uint32_t holder_of(wire::Psn psn) {
+        uint32_t first = oldest_;
+        for (uint32_t count = started_ - oldest_; count > 1;) {
+            const uint32_t half = count / 2;
+            first += record(first + half).first_psn <= psn ? half : 0;
+            count -= half;
+        }
+        return first;
+    }
+
     // Gives the oldest slot back to the program.
     void retire() { ring_.header().consumer.store(++oldest_, std::memory_order_release); }
 

@@ -82,7 +82,25 @@ ParseResult Frame::parse_transport(size_t size) {
         return ParseResult::kUnknownOpcode;
     }
     const bool stray_payload = payload_size_ != 0 && !opcode_info.has(kPayload);
-    return stray_payload ? ParseResult::kMalformed : ParseResult::kOk;
+    return stray_payload ? parse_report() : ParseResult::kOk;
+}
+
+// A report counts as a header, so that nothing takes its ACK for data.
+[[gnu::noinline]] ParseResult Frame::parse_report() {
+    if (operation_of(opcode()) != Operation::kAcknowledge || !selective() || pad() != 0 ||
+        payload_size_ < kLeastReportSize || payload_size_ > kMaxReportSize) {
+        return ParseResult::kMalformed;
+    }
+    payload_ = static_cast<uint8_t>(payload_ + payload_size_);
+    payload_size_ = 0;
+    return ParseResult::kOk;
+}
+
+Frame Frame::in_copy(const std::byte* copy) const {
+    Frame frame = *this;
+    frame.start_ = copy;
+    frame.trailer_size_ = 0;
+    return frame;
 }
 
 bool Frame::icrc_matches() const {

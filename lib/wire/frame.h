@@ -48,6 +48,9 @@ public:
     uint32_t destination_qp() const { return load32(bth() + 4) & kMask24; }
     bool ack_request() const { return (load8(bth() + 8) & 0x80) != 0; }
     uint32_t psn() const { return load32(bth() + 8) & kMask24; }
+    bool selective() const { return (load8(bth() + 8) & kSelectiveBit) != 0; }
+    bool repair() const { return (load8(bth() + 8) & kRepairBit) != 0; }
+    uint8_t attempt() const { return (load8(bth() + 8) >> kAttemptShift) & kAttemptMask; }
 
     Deth deth() const { return {load32(bth() + kBthSize), load32(bth() + kBthSize + 4) & kMask24}; }
     uint32_t xrc_srq() const { return load32(bth() + kBthSize) & kMask24; }
@@ -58,6 +61,9 @@ public:
     // The immediate data, or the key to invalidate.
     uint32_t immediate() const { return load32(start_ + payload_ - kImmediateSize); }
 
+    // Empty, unless it is a selective ACK that has one.
+    ConstBytes report() const { return {bth() + info().headers_size, start_ + payload_}; }
+
     // From the Ethernet header to the ICRC.
     size_t size() const { return payload_ + round_up<size_t>(payload_size_, 4) + kIcrcSize; }
 
@@ -66,8 +72,13 @@ public:
     // What follows the ICRC, or the first 255 bytes of it.
     ConstBytes trailer() const { return {start_ + trailer_, trailer_size_}; }
 
+    // The bytes that are stored, up to the ICRC; and the same frame in a copy of those.
+    ConstBytes stored() const { return {start_, trailer_}; }
+    Frame in_copy(const std::byte* copy) const;
+
 private:
     ParseResult parse_transport(size_t size);
+    ParseResult parse_report();
     const std::byte* bth() const { return start_ + bth_; }
     const std::byte* operands() const { return bth() + info().operands; }
     uint8_t pad() const { return (load8(bth() + 1) >> 4) & 3; }

@@ -64,6 +64,14 @@ public:
 
     void set_reserved_bits(uint8_t bits) { store8(bth_ + 4, bits & kBthReservedBits); }
 
+    void set_selective(uint8_t attempt = 0, bool repair = false) {
+        const unsigned bits = kSelectiveBit | ((attempt & kAttemptMask) << kAttemptShift);
+        store8(bth_ + 8, load8(bth_ + 8) | bits | (repair ? kRepairBit : 0));
+    }
+
+    uint16_t source_port() const { return load16(bth_ - udp::kSize); }
+    void set_source_port(uint16_t port) { store16(bth_ - udp::kSize, port); }
+
     // A CNP has its BECN bit set, and 16 bytes of zeros.
     void set_congestion_notice() {
         store8(bth_ + 4, 0x40);

@@ -16,6 +16,19 @@ inline constexpr uint32_t kMulticastQp = 0xffffff;
 // Beside FECN and BECN. The ICRC leaves them out, and a standard receiver ignores them.
 inline constexpr uint8_t kBthReservedBits = 0x3f;
 
+// The seven reserved bits beside AckReq, which the ICRC covers and a standard receiver ignores.
+// Selective retransmission has the lowest, numbers a request's attempts in the next four, and marks
+// a repair, which is sent again by itself and not by going back N, in the one after.
+inline constexpr uint8_t kSelectiveBit = 0x01;
+inline constexpr unsigned kAttemptShift = 1;
+inline constexpr uint8_t kAttemptMask = 0x0f;
+inline constexpr uint8_t kRepairBit = 0x20;
+
+// A selective ACK's report follows its AETH: two words, and a bitmap of up to this many packets.
+inline constexpr uint32_t kSelectiveWindow = 1024;
+inline constexpr size_t kLeastReportSize = 8;
+inline constexpr size_t kMaxReportSize = kLeastReportSize + (kSelectiveWindow / 8);
+
 struct Bth {
     uint8_t opcode = 0;
     bool solicited = false;

@@ -1,0 +1,32 @@
+// The settings of the opt-in extensions to reliable QPs between ronic NICs.
+#pragma once
+
+#include "base/units.h"
+
+namespace ronic::transport {
+
+inline constexpr uint32_t kMaxPaths = 64;
+inline constexpr uint32_t kMaxHeldPackets = 1U << 20;
+
+struct SelectiveConfig {
+    bool enabled = false;
+    // A packet may be overtaken by at least this much before it counts as lost.
+    Nanos reordering = std::chrono::microseconds(10);
+    // The least silence after which a packet is sent again to draw an answer.
+    Nanos probe = std::chrono::microseconds(100);
+    // How many early packets the whole NIC may keep.
+    uint32_t held_packets = 16384;
+};
+
+struct MultipathConfig {
+    uint32_t paths = 1;
+};
+
+struct Extensions {
+    SelectiveConfig selective;
+    MultipathConfig multipath;
+
+    bool retransmits_selectively() const { return selective.enabled || multipath.paths > 1; }
+};
+
+}  // namespace ronic::transport

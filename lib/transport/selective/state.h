@@ -1,0 +1,105 @@
+// What selective retransmission keeps, for a NIC and for each of its reliable QPs.
+#pragma once
+
+#include <set>
+
+#include "transport/core.h"
+#include "transport/selective/early_packets.h"
+#include "transport/selective/gaps.h"
+#include "transport/selective/scoreboard.h"
+
+namespace ronic::transport::selective {
+
+// The peers that have shown the extension, so that a new QP need not wait to hear of it. One that
+// has lost it since only goes back N for its first round trip, as the frames are standard.
+class KnownPeers {
+public:
+    bool contains(const wire::IpAddress& peer) const { return peers_.contains(peer); }
+    void remove(const wire::IpAddress& peer) { peers_.erase(peer); }
+    void add(const wire::IpAddress& peer) {
+        if (peers_.size() < kMostPeers) {
+            peers_.insert(peer);
+        }
+    }
+
+private:
+    static constexpr size_t kMostPeers = 16384;
+
+    std::set<wire::IpAddress> peers_;
+};
+
+struct NicState {
+    explicit NicState(const SelectiveConfig& config) : held(config.held_packets) {}
+
+    HeldFrames held;
+    Reordering reordering;
+    KnownPeers peers;
+};
+
+// The QP as a responder.
+struct ReceiverState {
+    EarlyPackets early;
+    bool asked = false;  // Whether the latest request offered the extension.
+
+    // For the next ACK.
+    wire::Duplicates duplicates;
+    wire::Echo echo;
+    uint16_t ack_port = 0;
+
+    std::optional<uint16_t> response_port;  // The QP's own, until a response has been missed.
+    Fifo<Reply> excerpts;
+};
+
+// The QP as a requester: of what it sends,
+struct SenderState {
+    Scoreboard scoreboard;
+    bool offers = true;      // Until the peer answers without the extension.
+    bool repairing = false;  // While a repair is being built.
+
+    Instant quiet_since{};  // The latest news, probe or repair, or else the start of a busy time.
+    unsigned probes = 0;    // Since the latest news.
+    bool probe_due = false;
+
+    wire::Psn round_end = 0;    // Until this is acknowledged, more losses are of the same round.
+    uint32_t unexplained = 0;  // Repairs that no duplicate has shown to be needless.
+};
+
+// and of the responses that it gets.
+struct CollectorState {
+    EarlyPackets early;
+    // The peer has carried out every request before this, and sent their responses.
+    wire::Psn answered = 0;
+    Gaps gaps;
+    bool gaps_due = false;
+    uint32_t unexplained = 0;  // Packets asked for again that have not come twice.
+    Instant widened_at{};
+};
+
+struct QpState {
+    QpState(const Extensions& config, std::shared_ptr<NicState> shared)
+        : nic(std::move(shared)),
+          timing(config.selective, nic->reordering),
+          receiver{EarlyPackets(nic->held)},
+          sender{Scoreboard(config.multipath.paths, timing)},
+          collector{EarlyPackets(nic->held)} {}
+
+    // The oldest request that the peer may lack.
+    wire::Psn acknowledged(const RequestState& request) const {
+        return std::max(collector.answered, request.unacked_psn);
+    }
+
+    std::shared_ptr<NicState> nic;
+    Timing timing;
+    ReceiverState receiver;
+    SenderState sender;
+    CollectorState collector;
+};
+
+// The peer has shown that it has the extension.
+inline void recognise_peer(Connection& connection) {
+    if (!std::exchange(connection.peer_is_selective, true)) {
+        connection.selective->nic->peers.add(connection.peer);
+    }
+}
+
+}  // namespace ronic::transport::selective
