@@ -1,6 +1,7 @@
 #include "transport/selective/hooks.h"
 
 #include "transport/completer.h"
+#include "transport/congestion.h"
 #include "transport/selective/collector.h"
 #include "transport/selective/receiver.h"
 #include "transport/selective/sender.h"
@@ -46,10 +47,17 @@ void on_response(Core& core, QueuePair& qp, const wire::Frame& frame) {
     }
     recognise_peer(qp.connection);
     const wire::Psn acknowledged_before = state.acknowledged(request);
+    const wire::Psn unacked_before = request.unacked_psn;
     Collector(core, qp).on_response(frame, psn);
-    if (!qp.failed()) {
-        Sender(core, qp).on_news(frame, psn, acknowledged_before);
+    if (qp.failed()) {
+        return;
     }
+    // The completer tells the controller only of progress, but any ACK's note may echo marks.
+    if (qp.connection.controller && request.unacked_psn == unacked_before &&
+        !frame.report().empty()) {
+        Congestion(core, qp).on_progress(frame);
+    }
+    Sender(core, qp).on_news(frame, psn, acknowledged_before);
 }
 
 void stamp_request(Core& core, QueuePair& qp, wire::FrameWriter frame, uint32_t wire_psn) {
@@ -86,7 +94,7 @@ void add_repairs(const QueuePair& qp, sched::Backlog& backlog) {
     packets += state.sender.probe_due ? 1 : 0;
     packets += state.collector.gaps_due ? state.collector.gaps.size() : 0;
     for (size_t index = 0; index < state.receiver.excerpts.size(); ++index) {
-        const Reply& excerpt = state.receiver.excerpts[index];
+        const Reply& excerpt = state.receiver.excerpts[index].reply;
         packets += excerpt.run_packets - excerpt.run_sent;
     }
     if (packets != 0 && backlog.packets == 0) {

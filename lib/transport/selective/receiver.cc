@@ -6,6 +6,9 @@ namespace {
 // One that finds no room is asked for again.
 constexpr size_t kMostExcerpts = 128;
 
+// Responses that change their path overtake each other, so they are slow to do so.
+constexpr uint8_t kProbesOfFailedPath = 3;
+
 bool asks_for_response(const wire::Frame& frame) {
     return frame.info().has(wire::kRead | wire::kAtomic);
 }
@@ -49,18 +52,33 @@ void Receiver::on_late(const wire::Frame& frame, wire::Psn psn) {
         note_duplicate(frame);
         return;
     }
-    // The responses' path may be what has failed.
-    state_.response_port = frame.source_port();
-    if (!frame.repair() || !frame.info().has(wire::kRead)) {
+    const bool wants_excerpt = frame.repair() && frame.info().has(wire::kRead);
+    if (!wants_excerpt || frame.attempt() >= kProbesOfFailedPath) {
+        state_.response_port = frame.source_port();
+    }
+    if (wants_excerpt) {
+        queue_excerpt(frame, psn);
+    } else {
         Responder(core_, qp_).on_request(frame);
+    }
+}
+
+// A request for a gap has no attempt's number, and gets all that it names. Any other comes of
+// silence, which a long queue causes too. So it gets one packet, the latest, behind the others on
+// their path; if they are lost, that shows the gap.
+void Receiver::queue_excerpt(const wire::Frame& frame, wire::Psn psn) {
+    tally(qp_, core_.counters.duplicate_request);
+    std::optional<Reply> reply = Replier(core_, qp_).excerpt(psn, frame.reth());
+    if (!reply || state_.excerpts.size() == kMostExcerpts) {
         return;
     }
-    tally(qp_, core_.counters.duplicate_request);
-    const std::optional<Reply> excerpt = Replier(core_, qp_).excerpt(psn, frame.reth());
-    if (excerpt && state_.excerpts.size() < kMostExcerpts) {
-        state_.excerpts.push(*excerpt);
-        core_.need_wakes.push_back(qp_);
+    if (frame.attempt() == 0) {
+        state_.excerpts.push({*reply, frame.source_port()});
+    } else {
+        reply->run_sent = reply->run_packets - 1;
+        state_.excerpts.push({*reply, state_.response_port});
     }
+    core_.need_wakes.push_back(qp_);
 }
 
 void Receiver::on_early(const wire::Frame& frame, wire::Psn psn) {
@@ -166,9 +184,11 @@ wire::FrameWriter Receiver::build_ack(const wire::Bth& bth, uint8_t syndrome,
 
 void Receiver::send_excerpts(Turn& turn) {
     while (!state_.excerpts.empty() && turn.begin_run()) {
-        Reply& excerpt = state_.excerpts.front();
-        Replier(core_, qp_).send_read(turn, excerpt);
-        if (!excerpt.pending()) {
+        Excerpt& excerpt = state_.excerpts.front();
+        const std::optional<uint16_t> usual = std::exchange(state_.response_port, excerpt.port);
+        Replier(core_, qp_).send_read(turn, excerpt.reply);
+        state_.response_port = usual;
+        if (!excerpt.reply.pending()) {
             state_.excerpts.pop();
         }
     }

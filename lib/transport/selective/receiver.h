@@ -25,6 +25,7 @@ public:
 private:
     void note_arrival(const wire::Frame& frame);
     void on_late(const wire::Frame& frame, wire::Psn psn);
+    void queue_excerpt(const wire::Frame& frame, wire::Psn psn);
     void on_early(const wire::Frame& frame, wire::Psn psn);
     void note_duplicate(const wire::Frame& frame);
     bool place(const wire::Frame& frame, wire::Psn psn);

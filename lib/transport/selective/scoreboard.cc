@@ -117,9 +117,10 @@ Instant Scoreboard::deadline_of(const Packet& packet, const Path& path) const {
     return kNever;
 }
 
-void Scoreboard::give_up(wire::Psn psn) {
+void Scoreboard::give_up(wire::Psn psn, Instant now) {
     Packet* packet = packets_.find(psn);
     if (packet == nullptr) {
+        packets_.insert(psn, psn).first_sent_at = now;
         return;
     }
     if (packet->fate == Fate::kInFlight) {

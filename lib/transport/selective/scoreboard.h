@@ -33,8 +33,9 @@ public:
     // When find_losses() is due again, if no news comes.
     Instant deadline() const { return deadline_; }
 
-    // Takes a packet off the books, so that a probe can stand in for it.
-    void give_up(wire::Psn psn);
+    // Takes a packet off the books, so that a probe can stand in for it. In the middle of a READ
+    // there has been none, but the probe still counts as a second attempt.
+    void give_up(wire::Psn psn, Instant now);
 
     size_t losses_waiting() const { return lost_.size(); }
     // Skips those that have arrived after all.

@@ -111,7 +111,7 @@ void Sender::send_repairs(Turn& turn) {
     if (state_.probe_due && turn.begin_run()) {
         state_.probe_due = false;
         state_.quiet_since = core_.now;
-        scoreboard_.give_up(acknowledged());
+        scoreboard_.give_up(acknowledged(), core_.now);
         repair(turn, acknowledged(), core_.counters.loss_probes);
         set_timer();
     }

@@ -36,6 +36,12 @@ struct NicState {
     KnownPeers peers;
 };
 
+// A part of a READ's response that is to be sent again.
+struct Excerpt {
+    Reply reply;
+    std::optional<uint16_t> port;
+};
+
 // The QP as a responder.
 struct ReceiverState {
     EarlyPackets early;
@@ -46,8 +52,8 @@ struct ReceiverState {
     wire::Echo echo;
     uint16_t ack_port = 0;
 
-    std::optional<uint16_t> response_port;  // The QP's own, until a response has been missed.
-    Fifo<Reply> excerpts;
+    std::optional<uint16_t> response_port;  // The QP's own, until that seems to have failed.
+    Fifo<Excerpt> excerpts;
 };
 
 // The QP as a requester: of what it sends,
