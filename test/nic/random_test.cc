@@ -45,6 +45,45 @@ Options draw_options(Random& random, double loss) {
     return options;
 }
 
+// Which ends of the link have the extensions.
+enum class Extended : uint8_t { kNeither, kSelective, kMultipath, kOneEnd };
+
+transport::Extensions draw_extensions(Random& random, bool multipath) {
+    return {.selective = {.enabled = !multipath || random.chance(0.5),
+                          .reordering = one_of<Nanos>(random, {0us, 10us, 1s}),
+                          .probe = one_of<Nanos>(random, {1us, 100us, 100us}),
+                          .held_packets = one_of<uint32_t>(random, {0, 3, 16384, 16384})},
+            .multipath = {multipath ? one_of<uint32_t>(random, {2, 8, 64}) : 1}};
+}
+
+void extend(Options& options, Extended which, Random& random) {
+    if (which == Extended::kNeither) {
+        return;
+    }
+    const auto draw = [&] {
+        return draw_extensions(random, which != Extended::kSelective && random.chance(0.7));
+    };
+    options.nic.transport.extensions = draw();
+    options.extensions_of_b = draw();
+    if (which == Extended::kOneEnd) {
+        (random.chance(0.5) ? options.nic.transport.extensions : *options.extensions_of_b) = {};
+    }
+}
+
+class Extending : public testing::TestWithParam<Extended> {};
+using RandomMix = Extending;
+using Nonsense = Extending;
+
+std::string name_of_ends(const testing::TestParamInfo<Extended>& info) {
+    constexpr std::array kNames = {"Standard", "Selective", "Multipath", "OneEnd"};
+    return kNames.at(static_cast<size_t>(info.param));
+}
+
+const auto kAllEnds = testing::Values(Extended::kNeither, Extended::kSelective,
+                                      Extended::kMultipath, Extended::kOneEnd);
+INSTANTIATE_TEST_SUITE_P(Ends, RandomMix, kAllEnds, name_of_ends);
+INSTANTIATE_TEST_SUITE_P(Ends, Nonsense, kAllEnds, name_of_ends);
+
 PathOptions draw_path(Random& random) {
     const auto reads = one_of<uint8_t>(random, {1, 2, 16});
     return {.mtu = 256U << random.below(5),
@@ -64,10 +103,11 @@ struct Mix {
 };
 
 // Throws if a stream finds a promise broken. `tame` leaves the link no fault but `loss`.
-Mix run_mix(uint64_t seed, double loss, bool tame = false) {
+Mix run_mix(Extended which, uint64_t seed, double loss, bool tame = false) {
     Random random(seed);
     Options options = draw_options(random, loss);
     options.faults = tame ? Faults{.loss = loss} : options.faults;
+    extend(options, which, random);
     Testbed bed(options);
     std::list<Stream> streams;
     for (size_t count = 1 + random.below(3); count != 0; --count) {
@@ -91,6 +131,10 @@ Mix run_mix(uint64_t seed, double loss, bool tame = false) {
     if (tame && loss == 0 && bed.a.counter("local_ack_timeout_err") != 0) {
         throw std::runtime_error("a QP timed out on a perfect link");
     }
+    const bool both = which == Extended::kSelective || which == Extended::kMultipath;
+    if (both && bed.a.counter("packet_seq_err") + bed.a.counter("implied_nak_seq_err") != 0) {
+        throw std::runtime_error("a selective QP took a gap for a reason to go back N");
+    }
     return {streams.size(), streams.size() - failed, std::move(bed.a.port.sent)};
 }
 
@@ -99,51 +143,51 @@ uint64_t draw_seed() {
     return *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint64_t>()));
 }
 
-TEST(RandomMix, FinishesOnAPerfectLinkWithoutATimeout) {
+TEST_P(RandomMix, FinishesOnAPerfectLinkWithoutATimeout) {
     EXPECT_TRUE(rc::check([] {
-        const Mix mix = run_mix(draw_seed(), 0, true);
+        const Mix mix = run_mix(GetParam(), draw_seed(), 0, true);
         RC_ASSERT(mix.finished == mix.streams);
     }));
 }
 
-TEST(RandomMix, EveryByteArrivesOnceAndInOrderOrTheQpRunsOutOfRetries) {
+TEST_P(RandomMix, EveryByteArrivesOnceAndInOrderOrTheQpRunsOutOfRetries) {
     Mix total;
     EXPECT_TRUE(rc::check([&] {
         const int loss_percent = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, 31));
-        const Mix mix = run_mix(draw_seed(), loss_percent / 100.0);
+        const Mix mix = run_mix(GetParam(), draw_seed(), loss_percent / 100.0);
         total.streams += mix.streams;
         total.finished += mix.finished;
     }));
     EXPECT_GT(total.finished, total.streams * 8 / 10);
 }
 
-TEST(RandomMix, AtThirtyPercentLossMostStreamsFinishAndSomeFail) {
+TEST_P(RandomMix, AtThirtyPercentLossMostStreamsFinishAndSomeFail) {
     Mix total;
     for (uint64_t seed = 1; seed <= 60; ++seed) {
         SCOPED_TRACE(seed);
-        const Mix mix = run_mix(seed, 0.3);
+        const Mix mix = run_mix(GetParam(), seed, 0.3);
         total.streams += mix.streams;
         total.finished += mix.finished;
     }
     RecordProperty("finished",
                    std::to_string(total.finished) + "/" + std::to_string(total.streams));
     EXPECT_GT(total.finished, total.streams / 2);
-    EXPECT_LT(total.finished, total.streams);
+    // Selective retransmission uses up no retries, so it seldom runs out of them.
+    if (GetParam() == Extended::kNeither) {
+        EXPECT_LT(total.finished, total.streams);
+    }
 }
 
-TEST(RandomMix, TheSameSeedGivesTheSameFramesAtTheSameTimes) {
-    const Mix first = run_mix(7, 0.1);
-    EXPECT_TRUE(first.frames == run_mix(7, 0.1).frames);
-    EXPECT_FALSE(first.frames == run_mix(8, 0.1).frames);
+TEST_P(RandomMix, TheSameSeedGivesTheSameFramesAtTheSameTimes) {
+    const Mix first = run_mix(GetParam(), 7, 0.1);
+    EXPECT_TRUE(first.frames == run_mix(GetParam(), 7, 0.1).frames);
+    EXPECT_FALSE(first.frames == run_mix(GetParam(), 8, 0.1).frames);
 }
 
 // Connections that get nonsense, beside memory that no key lets them write.
 class Bystanders : public Pair {
 public:
-    explicit Bystanders(Random& random)
-        : Pair({.qp = {.depth = 8},
-                .tier = static_cast<Tier>(random.below(3)),
-                .seed = random.next()}) {
+    Bystanders(Extended which, Random& random) : Pair(options_for(which, random)) {
         for (Host* host : {&a, &b}) {
             Program& program = host->program;
             for (const MrOptions& kind :
@@ -184,6 +228,13 @@ public:
     }
 
 private:
+    static Options options_for(Extended which, Random& random) {
+        Options options{
+            .qp = {.depth = 8}, .tier = static_cast<Tier>(random.below(3)), .seed = random.next()};
+        extend(options, which, random);
+        return options;
+    }
+
     std::vector<Mr> forbidden_;
     std::vector<std::vector<std::byte>> contents_;
 };
@@ -205,10 +256,10 @@ void damage(Random& random, const hostif::WorkRing& ring) {
 
 constexpr int kVictims = 10;
 
-TEST(Nonsense, InRingsHarmsNoOtherQpAndNoOtherMemory) {
+TEST_P(Nonsense, InRingsHarmsNoOtherQpAndNoOtherMemory) {
     EXPECT_TRUE(rc::check([] {
         Random random(draw_seed());
-        Bystanders bed(random);
+        Bystanders bed(GetParam(), random);
         bed.a.port.faults.loss = 0.1;
         for (int count = 0; count < kVictims; ++count) {
             const Connection victim = bed.add_victim(random);
@@ -227,14 +278,15 @@ TEST(Nonsense, InRingsHarmsNoOtherQpAndNoOtherMemory) {
     }));
 }
 
-TEST(Nonsense, InSealedFramesHarmsNoOtherQpAndNoOtherMemory) {
+TEST_P(Nonsense, InSealedFramesHarmsNoOtherQpAndNoOtherMemory) {
     constexpr size_t kBth = wire::kEthernetSize + wire::ipv4::kSize + wire::udp::kSize;
     EXPECT_TRUE(rc::check([] {
         Random random(draw_seed());
-        Bystanders bed(random);
+        Bystanders bed(GetParam(), random);
         bed.a.port.hook = [&](const wire::Frame& frame, wire::Bytes bytes) {
             if (random.chance(0.15)) {
-                const size_t size = random.chance(0.3) ? 1 : frame.info().headers_size;
+                const size_t headers = frame.info().headers_size + frame.report().size();
+                const size_t size = random.chance(0.3) ? 1 : headers;
                 damage(random, bytes.subspan(kBth, size));
                 reseal(bytes);
             }

@@ -4,7 +4,7 @@ unit_tests += {'wire': {
   'sources': files(
     'captures.cc', 'frames.cc',
     'address_test.cc', 'capture_test.cc', 'frame_test.cc', 'headers_test.cc', 'icrc_test.cc',
-    'psn_test.cc'),
+    'psn_test.cc', 'report_test.cc'),
   'dependencies': [
     wire_dep,
     # A disabler, so that the product still configures where only this library is missing.

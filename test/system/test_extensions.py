@@ -1,0 +1,80 @@
+"""The opt-in extensions under stock programs in real time, and their results in the simulator."""
+
+import re
+
+import pytest
+
+from harness import Argument, Daemon, Sandbox
+from links import Ends, over_ring, perftest, with_fast_clock
+from simulations import example, simulate
+
+# Each is run under every program below.
+EXTENSIONS = {
+    "selective": ["extensions.selective.enabled=true"],
+    "multipath": ["extensions.multipath.paths=8"],
+    "one-end": ["nics.ronic1.extensions.multipath.paths=8"],
+}
+FAULTS = ["faults.loss=0.03", "faults.reordering=0.05"]
+SERVER = "127.77.0.1"
+
+each_extension = pytest.mark.parametrize("name", EXTENSIONS)
+
+
+def start(sandbox: Sandbox, name: str, *more: str) -> Daemon:
+    assignments = [*EXTENSIONS[name], *more]
+    return sandbox.daemon(*(word for each in assignments for word in ("--set", each)))
+
+
+def assert_repaired_as_agreed(daemon: Daemon, name: str) -> None:
+    assert daemon.total("fault_lost") > 0
+    assert daemon.total("icrc_errors") == 0
+    keys = ("extensions.selective", "extensions.multipath")
+    selective = any(each.startswith(keys) for each in EXTENSIONS[name])
+    assert (daemon.total("selective_retransmissions") > 0) == selective
+    assert (daemon.total("out_of_sequence") == 0) == selective
+
+
+@each_extension
+def test_perftest_runs(sandbox: Sandbox, name: str) -> None:
+    link = over_ring(start(sandbox, name))
+    for tool in ("ib_write_bw", "ib_read_bw", "ib_send_bw"):
+        link.run(with_fast_clock(sandbox, perftest(tool, "-n", 200, "-s", 65536)))
+    link.assert_carried(3 * 200 * 16)
+
+
+@each_extension
+def test_every_byte_arrives_under_loss_and_reordering(sandbox: Sandbox, name: str) -> None:
+    daemon = start(sandbox, name, *FAULTS)
+    result = daemon.run(sandbox.program("byte-checker"), "--device", "ronic1", "--peer-device",
+                        "ronic0", "--max-size", 40_000, "--rounds", 4, "--ack-timeout", 11)
+    assert re.search(r"verified [1-9]\d* operations", result.check().stdout)
+    assert_repaired_as_agreed(daemon, name)
+
+
+@each_extension
+def test_rping_validates_under_loss_and_reordering(sandbox: Sandbox, name: str) -> None:
+    daemon = start(sandbox, name, *FAULTS, "cm.response_timeout=15", "cm.ack_timeout=11")
+    common = ("-V", "-v", "-a", SERVER, "-C", 30, "-S", 60_000)
+    server = daemon.start("rping", "-s", *common)
+    server.wait_for(lambda: daemon.total("cm_listeners") > 0, "the server to listen")
+    result = Ends(server, daemon.start("rping", "-c", "-I", "127.77.0.2", *common)).finish()
+    assert result.stdout.count("ping data: rdma-ping-") == 30
+    assert_repaired_as_agreed(daemon, name)
+
+
+def test_selective_keeps_nine_tenths_of_its_goodput_at_one_percent_loss(sandbox: Sandbox) -> None:
+    options: list[Argument] = ["--seed", 1, "--set", "vars.loss=[0, 0.01]"]
+    run = simulate(sandbox, example(sandbox, "experiments/selective.yaml"), *options)
+    for op in ("write", "read"):
+        loss_free = run.value("gbps", variant="go-back-n", op=op, loss=0)
+        assert run.value("gbps", variant="selective", op=op, loss=0.01) > 0.9 * loss_free
+        assert run.value("gbps", variant="go-back-n-tuned", op=op, loss=0.01) < 0.9 * loss_free
+
+
+def test_multipath_beats_ecmp_when_a_path_is_slowed_or_cut(sandbox: Sandbox) -> None:
+    options: list[Argument] = ["--set", "seeds=[1, 2, 3]", "--set", "vars.paths=[1, 16]",
+                               "--variant", "slowed", "--variant", "cut"]
+    run = simulate(sandbox, example(sandbox, "experiments/multipath.yaml"), *options)
+    for fault in ("slowed", "cut"):
+        ecmp, multipath = (run.value("gbps", variant=fault, paths=paths) for paths in (1, 16))
+        assert multipath > max(1.1 * ecmp, 280)
