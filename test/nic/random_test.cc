@@ -70,6 +70,15 @@ void extend(Options& options, Extended which, Random& random) {
     }
 }
 
+// Whether the extension alone can be relied on to repair every loss in good time.
+bool needs_no_timeout(const Options& options) {
+    const auto prompt = [](const transport::Extensions& config) {
+        return config.retransmits_selectively() && config.selective.reordering < 1ms;
+    };
+    return prompt(options.nic.transport.extensions) &&
+           prompt(options.extensions_of_b.value_or(options.nic.transport.extensions));
+}
+
 class Extending : public testing::TestWithParam<Extended> {};
 using RandomMix = Extending;
 using Nonsense = Extending;
@@ -111,7 +120,8 @@ Mix run_mix(Extended which, uint64_t seed, double loss, bool tame = false) {
     Testbed bed(options);
     std::list<Stream> streams;
     for (size_t count = 1 + random.below(3); count != 0; --count) {
-        const PathOptions path = draw_path(random);
+        PathOptions path = draw_path(random);
+        path.timeout = needs_no_timeout(options) && random.chance(0.5) ? 0 : path.timeout;
         Host& far = random.chance(0.1) ? bed.a : bed.b;
         const Connection connection = bed.add_connection(bed.a, far, path);
         const Stream::End here{bed.a.program, connection.requester};
