@@ -1,13 +1,13 @@
 # Three hosts under one leaf each keep a QP busy to a host under another, across four spines. One
 # spine's link is slowed to a tenth, or is cut and routed around, or loses everything unnoticed.
 #
-# The timeout is 262 us instead of 67 ms, for ECMP's sake: it can notice a cut in no other way.
+# The timeout is 524 us instead of 67 ms, for ECMP's sake: it is the shortest that its queues allow.
 # There is no congestion controller, since DCQCN and HPCC each lower ECMP's goodput here.
 title: ECMP and multipath with one bad path
 seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
 warmup: 1ms
 duration: 4ms
-simulation: {ack_timeout: 6}
+simulation: {ack_timeout: 7}
 
 vars:
   paths: [1, 2, 4, 16]  # One path is standard RoCEv2 under ECMP.

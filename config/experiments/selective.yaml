@@ -4,7 +4,7 @@
 # is also shown at its best: with the shortest timeout that never fires without loss, 33 us instead
 # of 67 ms, and a window that just fills the round trip.
 title: Goodput under random loss
-seeds: [1, 2, 3]
+seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
 warmup: 1ms
 duration: 11ms
 

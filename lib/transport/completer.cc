@@ -276,7 +276,7 @@ void Completer::rewind() {
     state_.reads_in_flight = 0;
     state_.timeout_at = kNever;
     if (qp_.connection.selective) {
-        selective::on_rewind(qp_);
+        selective::on_rewind(core_, qp_);
     }
 }
 

@@ -85,6 +85,22 @@ TEST(Multipath, GetsThroughWhenTheQpsOwnPathIsDeadFromTheStart) {
     }
 }
 
+TEST(Multipath, GoesOnProbingOtherPathsUnderAShortTimeout) {
+    Options options = over_many_paths();
+    options.path.timeout = 6;
+    Pair pair(options);
+    std::set<uint16_t> dead;
+    pair.a.port.hook = [&](const wire::Frame& frame, wire::Bytes) {
+        if (dead.size() < 4) {
+            dead.insert(frame.source_port());
+        }
+        return !dead.contains(frame.source_port());
+    };
+    pair.write(1, 8);
+    pair.run(3ms);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
 TEST(Multipath, AtOneEndOnlyLeavesTheFramesStandardAfterTheFirstAnswer) {
     const auto later_frames = [](uint32_t paths_of_a, uint32_t paths_of_b) {
         Options options;

@@ -24,7 +24,7 @@ void Collector::on_response(const wire::Frame& frame, wire::Psn psn) {
     }
     const wire::Psn distance = psn - request_.unacked_psn;
     if (distance < 0) {
-        on_duplicate(frame);
+        on_duplicate(frame, psn);
     } else if (distance >= wire::kSelectiveWindow || (distance == 0 && !is_plain_ack(frame))) {
         // No window holds a response back, so it can run too far ahead. Then the QP goes back N.
         completer.on_response(frame);
@@ -50,7 +50,7 @@ void Collector::on_early(const wire::Frame& frame, wire::Psn psn) {
 
 bool Collector::keep(const wire::Frame& frame, wire::Psn psn) {
     if (state_.early.contains(psn)) {
-        on_duplicate(frame);
+        on_duplicate(frame, psn);
     } else if (place(frame, psn)) {
         state_.early.note_placed(psn);
         tally(qp_, core_.counters.out_of_order_placed);
@@ -81,12 +81,13 @@ bool Collector::place(const wire::Frame& frame, wire::Psn psn) {
 }
 
 // How late the first copy was is not known, so the window doubles, once for each needless round.
-void Collector::on_duplicate(const wire::Frame& frame) {
+void Collector::on_duplicate(const wire::Frame& frame, wire::Psn psn) {
     if (is_plain_ack(frame)) {
         return;
     }
     tally(qp_, core_.counters.drop_stale_response);
-    if (!brings_data(frame) || state_.unexplained == 0) {
+    if (!brings_data(frame) || state_.unexplained == 0 ||
+        psn < qp_.connection.selective->rewound_before) {
         return;
     }
     --state_.unexplained;

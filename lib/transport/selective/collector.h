@@ -28,7 +28,7 @@ private:
     void on_early(const wire::Frame& frame, wire::Psn psn);
     bool keep(const wire::Frame& frame, wire::Psn psn);
     bool place(const wire::Frame& frame, wire::Psn psn);
-    void on_duplicate(const wire::Frame& frame);
+    void on_duplicate(const wire::Frame& frame, wire::Psn psn);
     void expect_before(wire::Psn end);
     void catch_up(const wire::Frame& news);
 

@@ -110,10 +110,8 @@ void on_timer(Core& core, QueuePair& qp) {
     }
 }
 
-void on_rewind(QueuePair& qp) {
-    SenderState& sender = qp.connection.selective->sender;
-    sender.scoreboard.forget_all();
-    sender.probe_due = false;
+void on_rewind(Core& core, QueuePair& qp) {
+    Sender(core, qp).on_rewind();
 }
 
 }  // namespace ronic::transport::selective

@@ -49,7 +49,7 @@ void add_repairs(const QueuePair& qp, sched::Backlog& backlog);
 
 void on_timer(Core& core, QueuePair& qp);
 // The requester is going back N.
-void on_rewind(QueuePair& qp);
+void on_rewind(Core& core, QueuePair& qp);
 
 }  // namespace selective
 }  // namespace ronic::transport

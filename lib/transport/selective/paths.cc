@@ -16,7 +16,11 @@ uint8_t Paths::add() {
 }
 
 uint8_t Paths::first() {
-    return paths_.empty() ? add() : 0;
+    if (paths_.empty()) {
+        return add();
+    }
+    renew_if_drained(paths_.front());
+    return 0;
 }
 
 // Equals take turns.
@@ -31,9 +35,7 @@ uint8_t Paths::choose() {
     size_t index = latest_;
     for (size_t step = 0; step < count_; ++step) {
         index = index + 1 == count_ ? 0 : index + 1;
-        if (paths_[index].avoided && paths_[index].in_flight == 0) {
-            renew(paths_[index]);
-        }
+        renew_if_drained(paths_[index]);
         if (step == 0 || cost(index) < cost(latest_)) {
             latest_ = static_cast<uint8_t>(index);
         }
@@ -42,10 +44,12 @@ uint8_t Paths::choose() {
 }
 
 // The switches hash the new port afresh. If it meets the same trouble, it is replaced in its turn.
-void Paths::renew(Path& path) {
-    path.port_offset = ports_tried_++;
-    path.avoided = false;
-    path.round_trip = {};
+void Paths::renew_if_drained(Path& path) {
+    if (path.avoided && path.in_flight == 0) {
+        path.port_offset = ports_tried_++;
+        path.avoided = false;
+        path.round_trip = {};
+    }
 }
 
 bool Paths::avoid(Path& path) const {

@@ -42,6 +42,7 @@ public:
     // The path with the fewest packets in flight. A slow one keeps its packets for longer, so each
     // is given them as fast as it delivers them.
     uint8_t choose();
+    // For packets that must keep their order. Its port changes only while it has none in flight.
     uint8_t first();
 
     // False if it is avoided already, or there is no other.
@@ -49,7 +50,7 @@ public:
 
 private:
     uint8_t add();
-    void renew(Path& path);
+    void renew_if_drained(Path& path);
 
     uint32_t count_;
     uint16_t ports_tried_ = 0;

@@ -35,14 +35,22 @@ void Scoreboard::on_arrived(wire::Psn psn, Instant now) {
         return;
     }
     settle(*packet, Fate::kSettled);
-    if (packet->attempt == 0) {
+    if (packet->attempt != 0) {
+        return;
+    }
+    const Path& path = paths_[packet->path];
+    if (packet->serial > path.arrived) {
         learn_from(*packet, now);
+    } else {
+        timing_.learnt().saw(now - packet->sent_at - path.round_trip);
     }
 }
 
+// An echo can wait behind responses, so one that is late shows no reordering.
 void Scoreboard::on_echo(wire::Psn psn, uint8_t attempt, Instant now) {
     const Packet* packet = packets_.find(psn);
-    if (packet != nullptr && packet->attempt == attempt) {
+    if (packet != nullptr && packet->attempt == attempt &&
+        packet->serial > paths_[packet->path].arrived) {
         learn_from(*packet, now);
     }
 }
@@ -55,13 +63,10 @@ void Scoreboard::on_duplicate(wire::Psn psn, Instant now) {
     }
 }
 
+// It is the latest to have arrived on its path.
 void Scoreboard::learn_from(const Packet& packet, Instant now) {
     Path& path = paths_[packet.path];
     const Nanos round_trip = now - packet.sent_at;
-    if (packet.serial <= path.arrived) {
-        timing_.learnt().saw(round_trip - path.round_trip);
-        return;
-    }
     path.arrived = packet.serial;
     path.round_trip = round_trip;
     path.heard_at = now;
@@ -138,6 +143,14 @@ std::optional<wire::Psn> Scoreboard::take_loss() {
         }
     }
     return std::nullopt;
+}
+
+void Scoreboard::avoid_busy_paths() {
+    for (Path& path : paths_.in_use()) {
+        if (path.in_flight != 0) {
+            avoid(path);
+        }
+    }
 }
 
 void Scoreboard::forget_all() {

@@ -41,6 +41,8 @@ public:
     // Skips those that have arrived after all.
     std::optional<wire::Psn> take_loss();
 
+    // For a timeout, which speaks against every path that has packets in flight.
+    void avoid_busy_paths();
     // Nothing is in flight or lost any more.
     void forget_all();
 

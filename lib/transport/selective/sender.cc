@@ -46,11 +46,12 @@ void Sender::read_report(const wire::Report& report, wire::Psn first_missing) {
     if (const wire::Echo echo = report.echo(); echo.attempt != 0) {
         scoreboard_.on_echo(wire::unwrap(echo.psn, first_missing), echo.attempt, core_.now);
     }
-    const wire::Duplicates duplicates = report.duplicates();
-    if (const uint32_t needless = std::min<uint32_t>(duplicates.count, state_.unexplained)) {
+    const wire::Psn duplicate = wire::unwrap(report.duplicates().psn, first_missing);
+    const uint32_t needless = std::min<uint32_t>(report.duplicates().count, state_.unexplained);
+    if (needless != 0 && duplicate >= shared_.rewound_before) {
         state_.unexplained -= needless;
         tally(qp_, core_.counters.spurious_retransmissions, needless);
-        scoreboard_.on_duplicate(wire::unwrap(duplicates.psn, first_missing), core_.now);
+        scoreboard_.on_duplicate(duplicate, core_.now);
     }
 }
 
@@ -80,6 +81,19 @@ void Sender::stop_offering() {
     shared_.collector.gaps_due = false;
     shared_.nic->peers.remove(qp_.connection.peer);
     qp_.connection.peer_is_selective = false;
+}
+
+void Sender::on_rewind() {
+    // An RNR NAK counts no retry, and is no path's fault.
+    if (request_.retries != 0) {
+        scoreboard_.avoid_busy_paths();
+        tally(qp_, core_.counters.paths_avoided, scoreboard_.take_paths_avoided());
+    }
+    scoreboard_.forget_all();
+    state_.probe_due = false;
+    // Or a short timeout would always come before the next probe.
+    state_.probes = 0;
+    shared_.rewound_before = request_.sent_psn;
 }
 
 Instant Sender::probe_deadline() const {

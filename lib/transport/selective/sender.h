@@ -24,6 +24,7 @@ public:
     // The peer lacks the extension, so from now on the QP is a standard one.
     void stop_offering();
 
+    void on_rewind();
     void on_timer();
     void send_repairs(Turn& turn);
 

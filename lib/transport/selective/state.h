@@ -99,6 +99,8 @@ struct QpState {
     ReceiverState receiver;
     SenderState sender;
     CollectorState collector;
+    // Duplicates before this come of going back N, and say nothing of reordering.
+    wire::Psn rewound_before = 0;
 };
 
 // The peer has shown that it has the extension.
