@@ -199,8 +199,8 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     while (reply.pending() && turn.open()) {
         const uint32_t size = std::min(reply.source.length - offset, qp_.mtu());
         const wire::Psn psn = run_psn + reply.run_sent++;
-        const bool last = reply.excerpt ? psn + 1 == reply.first_psn + reply.packets
-                                        : !reply.pending();
+        const bool last =
+            reply.excerpt ? psn + 1 == reply.first_psn + reply.packets : !reply.pending();
         const Operation operation = read_response(offset == 0, last);
         const cc::Trailer trailer =
             turn.charge(qp_.connection.route, wire::make_opcode(qp_.service, operation), size);

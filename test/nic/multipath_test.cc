@@ -101,6 +101,29 @@ TEST(Multipath, GoesOnProbingOtherPathsUnderAShortTimeout) {
     EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
 }
 
+TEST(Multipath, FallsBackWhenARememberedPeerHasLostTheExtension) {
+    Pair pair(over_many_paths());
+    pair.write(1, 8);
+    pair.run();
+    // A peer that never sees the bits answers as one without the extension does.
+    pair.a.port.hook = [](const wire::Frame& frame, wire::Bytes bytes) {
+        constexpr size_t kBits = wire::kEthernetSize + wire::ipv4::kSize + wire::udp::kSize + 8;
+        wire::store8(&bytes[kBits], frame.ack_request() ? 0x80 : 0);
+        reseal(bytes);
+        return true;
+    };
+    pair.a.port.detour = [](const wire::Frame& frame) { return frame.source_port() % 4 * 1us; };
+    pair.a.port.sent.clear();
+    for (const bool spreads : {true, false}) {
+        Qp& requester = pair.add_connection({}).requester;
+        requester.post(pair.work(IBV_WR_RDMA_WRITE, 1, 100 * kMtu));
+        pair.run(5ms);
+        EXPECT_EQ(outcomes(requester.send_cq), "1 SUCCESS");
+        EXPECT_EQ(take_ports_used(pair.a.port) > 1, spreads);
+    }
+    EXPECT_TRUE(pair.regions_agree(100 * kMtu));
+}
+
 TEST(Multipath, AtOneEndOnlyLeavesTheFramesStandardAfterTheFirstAnswer) {
     const auto later_frames = [](uint32_t paths_of_a, uint32_t paths_of_b) {
         Options options;

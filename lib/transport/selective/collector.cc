@@ -35,17 +35,11 @@ void Collector::on_response(const wire::Frame& frame, wire::Psn psn) {
 }
 
 void Collector::on_early(const wire::Frame& frame, wire::Psn psn) {
-    if (is_plain_ack(frame)) {
-        expect_before(psn + 1);
-    } else if (!brings_data(frame)) {
-        expect_before(psn);
-        keep(frame, psn);
-    } else if (keep(frame, psn)) {
-        expect_before(psn);
-        state_.answered = std::max(state_.answered, psn + 1);
-    } else {
-        expect_before(psn + 1);
-    }
+    const bool kept = !is_plain_ack(frame) && keep(frame, psn);
+    // A NAK answers only what comes before its PSN.
+    const wire::Psn end = brings_data(frame) || is_plain_ack(frame) ? psn + 1 : psn;
+    expect_before(kept ? psn : end);
+    state_.answered = std::max(state_.answered, end);
 }
 
 bool Collector::keep(const wire::Frame& frame, wire::Psn psn) {

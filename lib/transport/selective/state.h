@@ -66,7 +66,7 @@ struct SenderState {
     unsigned probes = 0;    // Since the latest news.
     bool probe_due = false;
 
-    wire::Psn round_end = 0;    // Until this is acknowledged, more losses are of the same round.
+    wire::Psn round_end = 0;   // Until this is acknowledged, more losses are of the same round.
     uint32_t unexplained = 0;  // Repairs that no duplicate has shown to be needless.
 };
 
