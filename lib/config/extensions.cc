@@ -1,6 +1,8 @@
 #include "config/extensions.h"
 
 #include "config/parsers.h"
+#include "config/size_rule.h"
+#include "hostif/device_limits.h"
 
 namespace ronic::config {
 namespace {
@@ -18,11 +20,23 @@ void read_multipath(Section& section, transport::MultipathConfig& config) {
     section.read("paths", config.paths, Integer{1, transport::kMaxPaths});
 }
 
+void read_multiplexing(Section& section, transport::MultiplexingConfig& config) {
+    section.read(
+        "mode", config.mode,
+        enumerator<transport::MultiplexingConfig::Mode>({"off", "cadence", "shared_fifo"}));
+    section.read("contexts", config.contexts, Integer{1, transport::kMaxContextsToAPeer});
+    section.read("slice_bytes", config.slice_bytes, Integer{1, hostif::kMaxMessageBytes});
+    section.read("state_bytes", config.state_bytes, Integer{1, cache::kMaxEntryBytes});
+}
+
 }  // namespace
 
-void read_extensions(Section& section, transport::Extensions& config) {
+void read_extensions(Section& section, transport::Extensions& config, Files& files) {
     section.nested("selective", config.selective, read_selective);
     section.nested("multipath", config.multipath, read_multipath);
+    section.nested("multiplexing", config.multiplexing, read_multiplexing);
+    section.nested("priorities", config.priorities,
+                   [&](Section& own, sched::SizeRule& rule) { read_size_rule(own, rule, files); });
 }
 
 }  // namespace ronic::config

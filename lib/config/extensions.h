@@ -1,11 +1,11 @@
 // The keys under `extensions`.
 #pragma once
 
-#include "config/reader.h"
+#include "config/topology.h"
 #include "transport/extensions.h"
 
 namespace ronic::config {
 
-void read_extensions(Section& section, transport::Extensions& config);
+void read_extensions(Section& section, transport::Extensions& config, Files& files);
 
 }  // namespace ronic::config

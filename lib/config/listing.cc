@@ -85,11 +85,12 @@ Listing list_daemon(const Settings& settings) {
 
 Listing list_nic(const NicSettings& settings) {
     nic::Config config = settings.nic;
+    Files no_files;
     if (std::holds_alternative<FabricPort>(settings.port)) {
         Listing listing;
         Section section(listing);
         read_identity_keys(section, config);
-        read_stage_sections(section, config);
+        read_stage_sections(section, config, no_files);
         return listing;
     }
     Listing listing{{"port", std::visit(PortText{}, settings.port)}};
@@ -102,7 +103,7 @@ Listing list_nic(const NicSettings& settings) {
     }
     Section section(listing);
     read_link_keys(section, config);
-    read_stage_sections(section, config);
+    read_stage_sections(section, config, no_files);
     return listing;
 }
 

@@ -14,6 +14,9 @@ namespace {
 // An lcore is polled later than it asks.
 constexpr Nanos kRealTimePacingSlack = std::chrono::microseconds(100);
 
+// Under global priorities, long messages need it in order to go on.
+constexpr uint64_t kSizePriorityGuard = 100'000;
+
 // In the loopback range, so that a program's TCP side channel can use the same address.
 constexpr const char* kDefaultNics = R"(
 ronic0: {address: 127.77.0.1/8, port: {type: ring, peer: ronic1}}
@@ -92,7 +95,7 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
     } else if (const std::optional<Value> switches = section.find("switch")) {
         switches->fail("there is no switch without a `topology`, such as {type: star, hosts: 3}");
     }
-    read_stage_sections(section, common);
+    read_stage_sections(section, common, purpose.files);
     read_daemon_sections(section, settings);
     for (const char* key : {"workload", "warmup", "duration", "simulation"}) {
         section.find(key);
@@ -102,10 +105,14 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
     common.seed = settings.seed;
     if (topology) {
         settings.fabric->seed = ~settings.seed;
-        settings.nics =
-            topology->blamed_for([&] { return read_host_nics(nics, *settings.fabric, common); });
+        if (std::optional<uint64_t>& guard = settings.fabric->switches.guard_bytes; !guard) {
+            guard = common.transport.extensions.priorities.marks() ? kSizePriorityGuard : 0;
+        }
+        settings.nics = topology->blamed_for(
+            [&] { return read_host_nics(nics, *settings.fabric, common, purpose.files); });
     } else if (purpose.clock == Clock::kReal) {
-        settings.nics = read_nics(section.require("nics", "a NIC, or a topology"), common);
+        settings.nics =
+            read_nics(section.require("nics", "a NIC, or a topology"), common, purpose.files);
     }
     return settings;
 }

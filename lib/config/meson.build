@@ -13,7 +13,7 @@ config_dep = declare_dependency(
     'document.cc', 'node.cc', 'overrides.cc', 'parsers.cc', 'plan.cc', 'reader.cc',
     'tree_builder.cc', 'variables.cc',
     'cache.cc', 'congestion.cc', 'extensions.cc', 'fabric.cc', 'listing.cc', 'load.cc', 'nics.cc',
-    'ports.cc', 'profiles.cc', 'scheduler.cc', 'sections.cc', 'topology.cc',
+    'ports.cc', 'profiles.cc', 'scheduler.cc', 'sections.cc', 'size_rule.cc', 'topology.cc',
     'hpcc_routing.cc', 'hpcc_scenario.cc', 'scenario.cc', 'workload.cc',
     override_options: control_path,
     dependencies: config_needs),

@@ -79,7 +79,7 @@ std::vector<wire::IpAddress> gateways(const Value& value, const nic::Config& con
     return list;
 }
 
-NicSettings read_nic(const Value& value, const nic::Config& common) {
+NicSettings read_nic(const Value& value, const nic::Config& common, Files& files) {
     NicSettings settings{.nic = common};
     nic::Config& config = settings.nic;
     config.name = nic_name(value);
@@ -93,7 +93,7 @@ NicSettings read_nic(const Value& value, const nic::Config& common) {
     section.read("gateway", config.gateways,
                  [&](const Value& given) { return gateways(given, config); });
     read_link_keys(section, config);
-    read_stage_sections(section, config);
+    read_stage_sections(section, config, files);
     section.finish();
 
     section.require("port", "a port such as {type: ring, peer: NAME}");
@@ -201,7 +201,7 @@ void separate_captures(std::vector<NicSettings>& nics) {
     }
 }
 
-void read_host_nic(const Value& value, std::vector<NicSettings>& nics) {
+void read_host_nic(const Value& value, std::vector<NicSettings>& nics, Files& files) {
     const auto found = std::ranges::find_if(
         nics, [&](const NicSettings& each) { return same_word(each.nic.name, value.node().name); });
     if (found == nics.end()) {
@@ -209,7 +209,7 @@ void read_host_nic(const Value& value, std::vector<NicSettings>& nics) {
     }
     Section section(value);
     read_identity_keys(section, found->nic);
-    read_stage_sections(section, found->nic);
+    read_stage_sections(section, found->nic, files);
     section.finish();
 }
 
@@ -220,13 +220,14 @@ uint32_t roce_mtu(const Value& value) {
 }
 
 std::vector<NicSettings> read_host_nics(const std::optional<Value>& changes,
-                                        fabric::Config& network, const nic::Config& common) {
+                                        fabric::Config& network, const nic::Config& common,
+                                        Files& files) {
     std::vector<NicSettings> nics;
     for (nic::Config& nic : make_host_nics(network, common)) {
         nics.push_back({std::move(nic), FabricPort{static_cast<fabric::NodeId>(nics.size())}});
     }
     for (const Value& entry : changes ? changes->entries() : std::vector<Value>{}) {
-        read_host_nic(entry, nics);
+        read_host_nic(entry, nics, files);
     }
     std::vector<nic::Config*> configs(nics.size());
     std::ranges::transform(nics, configs.begin(), [](NicSettings& each) { return &each.nic; });
@@ -235,7 +236,7 @@ std::vector<NicSettings> read_host_nics(const std::optional<Value>& changes,
     return nics;
 }
 
-std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common) {
+std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common, Files& files) {
     const std::vector<Value> entries = value.entries();
     if (entries.empty() || entries.size() > kMaxNics) {
         value.fail(fmt::format("expected 1 to {} NICs; found {}", kMaxNics, entries.size()));
@@ -244,7 +245,7 @@ std::vector<NicSettings> read_nics(const Value& value, const nic::Config& common
     Random seeds(common.seed);
     Claims claims;
     for (const Value& entry : entries) {
-        nics.push_back(read_nic(entry, common));
+        nics.push_back(read_nic(entry, common, files));
         nics.back().nic.seed = seeds.next();
         claims.add(entry, nics.back());
     }

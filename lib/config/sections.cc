@@ -112,13 +112,16 @@ void read_capture(Section& section, capture::Config& config) {
 
 }  // namespace
 
-void read_stage_sections(Section& section, nic::Config& config) {
+void read_stage_sections(Section& section, nic::Config& config, Files& files) {
     read_profile(section, config);
     section.nested("scheduler", config.scheduler, read_scheduler);
     section.nested("cache", config.cache, read_cache);
     section.nested("transport", config.transport, read_transport);
     section.nested("congestion", config.transport.congestion, read_congestion);
-    section.nested("extensions", config.transport.extensions, read_extensions);
+    section.nested("extensions", config.transport.extensions,
+                   [&](Section& own, transport::Extensions& extensions) {
+                       read_extensions(own, extensions, files);
+                   });
     section.nested("priority", config.priorities, read_priority);
     section.nested("pfc", config.pfc, read_pfc);
     section.nested("cm", config.cm, read_cm);

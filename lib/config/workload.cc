@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -111,20 +112,6 @@ traffic::Sizes read_distribution(const Value& value, Files& files) {
     });
 }
 
-traffic::Sizes read_sizes(const Value& value, Files& files) {
-    if (value.node().kind == Node::Kind::kMap) {
-        return read_distribution(value, files);
-    }
-    const std::string expected =
-        fmt::format("bytes from 1 to {}, a range such as 64-4096, {{file: PATH}} or {{cdf: ROWS}}",
-                    hostif::kMaxMessageBytes);
-    const auto range = range_in(value.text(expected), ' ');
-    if (!range || range->first == 0 || range->second > hostif::kMaxMessageBytes) {
-        value.mismatch(expected);
-    }
-    return traffic::Sizes::uniform(range->first, range->second);
-}
-
 workload::ListedFlow read_flow(const Value& value, uint8_t priority,
                                const WorkloadSetting& setting) {
     workload::ListedFlow flow{.priority = priority};
@@ -191,6 +178,9 @@ void read_pattern_keys(Section& section, const workload::PatternKind& kind, Grou
     read("fan_in", group.fan_in, Integer{1, kMaxFanIn});
     read("qps", group.qps,
          Integer{1, std::min<uint64_t>(hostif::kMaxQps, kMaxStreamQps / group.senders.size())});
+    double qps_share = 1;
+    read("qps_share", qps_share, probability);
+    group.qps = std::max<uint32_t>(std::lround(group.qps * qps_share), 1);
     read("depth", group.depth, Integer{1, hostif::kMaxQueueDepth});
     read("batch", group.batch, boolean);
     read("flows", group.flows,
@@ -223,6 +213,20 @@ Group read_group(const Value& value, const WorkloadSetting& setting) {
 }
 
 }  // namespace
+
+traffic::Sizes read_sizes(const Value& value, Files& files) {
+    if (value.node().kind == Node::Kind::kMap) {
+        return read_distribution(value, files);
+    }
+    const std::string expected =
+        fmt::format("bytes from 1 to {}, a range such as 64-4096, {{file: PATH}} or {{cdf: ROWS}}",
+                    hostif::kMaxMessageBytes);
+    const auto range = range_in(value.text(expected), ' ');
+    if (!range || range->first == 0 || range->second > hostif::kMaxMessageBytes) {
+        value.mismatch(expected);
+    }
+    return traffic::Sizes::uniform(range->first, range->second);
+}
 
 std::optional<HostId> WorkloadSetting::host_numbered(uint64_t number) const {
     if (nodes_by_number.empty()) {

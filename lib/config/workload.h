@@ -16,6 +16,9 @@ struct WorkloadSetting {
     std::optional<workload::HostId> host_numbered(uint64_t number) const;
 };
 
+// A number of bytes, a range or a distribution.
+traffic::Sizes read_sizes(const Value& value, Files& files);
+
 std::vector<workload::Group> read_workload(const Value& value, const WorkloadSetting& setting);
 
 // Throws std::runtime_error, naming the line, for a flow whose ends are not both hosts.

@@ -60,8 +60,8 @@ struct SwitchConfig {
     PrioritySet pfc_priorities = kAllPriorities;
     // These go first, the highest before the rest. The others take turns.
     PrioritySet strict_priorities = kAllPriorities;
-    // After each so many bytes, all that wait take turns for one frame. Zero is never.
-    uint64_t guard_bytes = 0;
+    // After each so many bytes, all that wait take turns for one frame. Zero, or none, is never.
+    std::optional<uint64_t> guard_bytes;
 
     BufferConfig buffer;
     EcnConfig ecn;

@@ -17,7 +17,7 @@ SwitchPort::SwitchPort(Switch& owner, PortId id, const PortSetup& setup, uint64_
       switch_(owner),
       id_(id),
       strict_(setup.config.strict_priorities),
-      guard_bytes_(setup.config.guard_bytes),
+      guard_bytes_(setup.config.guard_bytes.value_or(0)),
       next_guard_(guard_bytes_ != 0 ? guard_bytes_ : UINT64_MAX),
       headroom_(headroom),
       marker_(make_marker(setup)),

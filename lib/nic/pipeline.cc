@@ -20,7 +20,7 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
       channels_(config.scheduler.credits, !config.cache.ideal()),
       gate_(config, pool_),
       doorbell_(channels_),
-      scheduler_(config.scheduler, channels_, gate_),
+      scheduler_(config, channels_, gate_),
       rx_(config, addresses, surroundings.port, pool_, channels_, link_state_),
       agents_(config.udp_port, pool_, channels_),
       cache_(config, pool_, channels_),
@@ -118,6 +118,12 @@ void Pipeline::at_doorbell(const std::function<void(DoorbellStage&)>& change) {
 
 void Pipeline::at_scheduler(const std::function<void(SchedulerStage&)>& change) {
     executor_.run_on(scheduler_, [&](Instant /*now*/) { change(scheduler_); });
+}
+
+void Pipeline::at_cache(const std::function<void(CacheStage&)>& change) {
+    if (channels_.through_cache) {
+        executor_.run_on(cache_, [&](Instant /*now*/) { change(cache_); });
+    }
 }
 
 void Pipeline::at_transport(const std::function<void(transport::Engine&)>& change) {

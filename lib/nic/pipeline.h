@@ -31,6 +31,7 @@ public:
     // Each runs `change` on the stage's own thread, and waits for it.
     void at_doorbell(const std::function<void(DoorbellStage&)>& change);
     void at_scheduler(const std::function<void(SchedulerStage&)>& change);
+    void at_cache(const std::function<void(CacheStage&)>& change);  // Unless it is passed by.
     void at_transport(const std::function<void(transport::Engine&)>& change);
     void at_agents(const std::function<void(Instant now)>& change);
 

@@ -60,6 +60,9 @@ void Qp::start_generation(uint32_t producer) {
     Pipeline& pipeline = nic_.pipeline();
     pipeline.at_scheduler(
         [&](SchedulerStage& stage) { stage.add_flow(ref_, send_ring_, producer); });
+    if (nic_.config().transport.extensions.multiplexing.on()) {
+        pipeline.at_cache([&](CacheStage& stage) { stage.set_sharing(number_, std::nullopt); });
+    }
     if (page_ != nullptr) {
         pipeline.at_doorbell(
             [&](DoorbellStage& stage) { stage.add_queue(ref_, *page_, send_ring_, producer); });
@@ -99,11 +102,15 @@ void Qp::modify(const hostif::ModifyQp& change) {
     const sched::QpRef before = ref_;
     uint32_t producer = 0;
     uint32_t mtu = 0;
+    std::optional<uint32_t> physical_context;
     nic_.pipeline().at_transport([&](transport::Engine& engine) {
         transport::modify_qp(engine.core(), *context_, change, link);
         ref_ = context_->ref;
         producer = context_->send_queue.producer();
         mtu = context_->mtu();
+        if (const auto& membership = context_->connection.membership) {
+            physical_context = membership->context().number;
+        }
     });
     if (ref_ != before) {
         start_generation(producer);
@@ -113,6 +120,21 @@ void Qp::modify(const hostif::ModifyQp& change) {
             [&](SchedulerStage& stage) { stage.set_path(ref_, link.priority, mtu); });
         nic_.pipeline().link().on_connected(number_);
     }
+    if (new_path && physical_context) {
+        share(*physical_context);
+    }
+}
+
+// The transport has chosen the context. The arbiter takes turns by it, and the cache charges by it.
+void Qp::share(uint32_t physical_context) {
+    const transport::MultiplexingConfig& config = nic_.config().transport.extensions.multiplexing;
+    const bool sliced = config.mode == transport::MultiplexingConfig::Mode::kCadence;
+    const sched::Sharing sharing{physical_context,
+                                 sliced ? std::optional(config.slice_bytes) : std::nullopt};
+    nic_.pipeline().at_scheduler([&](SchedulerStage& stage) { stage.share(ref_, sharing); });
+    nic_.pipeline().at_cache([&](CacheStage& stage) {
+        stage.set_sharing(number_, cache::Sharing{physical_context, config.state_bytes});
+    });
 }
 
 hostif::QpAttributes Qp::query() const {

@@ -48,6 +48,7 @@ private:
     };
 
     void start_generation(uint32_t producer);
+    void share(uint32_t physical_context);
 
     Nic& nic_;
     const hostif::DoorbellPage* page_;

@@ -11,8 +11,11 @@ namespace ronic::nic {
 
 class SchedulerStage final : public dataplane::Stage {
 public:
-    SchedulerStage(const sched::Config& config, Channels& channels, const PauseGate& gate)
-        : Stage(Habit::kThorough), channels_(channels), gate_(gate), arbiter_(config) {}
+    SchedulerStage(const Config& config, Channels& channels, const PauseGate& gate)
+        : Stage(Habit::kThorough),
+          channels_(channels),
+          gate_(gate),
+          arbiter_(config.scheduler, config.transport.extensions.priorities) {}
 
     bool poll(Instant now) override;
     Instant next_deadline() const override { return arbiter_.next_deadline(); }
@@ -22,6 +25,9 @@ public:
     void remove_flow(sched::QpRef qp);
     void set_path(sched::QpRef qp, uint8_t priority, uint32_t mtu) {
         arbiter_.set_path(flow(qp), priority, mtu);
+    }
+    void share(sched::QpRef qp, const sched::Sharing& sharing) {
+        arbiter_.share(flow(qp), sharing);
     }
     void reconfigure(const sched::Config& config) { arbiter_.reconfigure(config, flows_); }
 

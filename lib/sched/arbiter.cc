@@ -175,15 +175,9 @@ void Arbiter::on_report(Flow& flow, const Report& report, Instant now) {
     flow.not_before = report.not_before;
     flow.state = Flow::State::kIdle;
     if (flow.context != nullptr) [[unlikely]] {
-        flow.context->not_before = report.context_not_before;
-        flow.context->resign(flow);
-        flow.keeps_place = flow.context->owes_another_turn(report);
-    }
-    if (flow.backlog.packets != 0) {
+        end_shared_turn(flow, report, now);
+    } else if (flow.backlog.packets != 0) {
         offer(flow, now);
-    }
-    if (flow.context != nullptr) [[unlikely]] {
-        advance(*flow.context, now);
     }
 }
 

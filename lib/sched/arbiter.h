@@ -59,6 +59,7 @@ private:
     void withdraw(Flow& flow);
     void follow_size_rule(Flow& flow) const;
     void offer_shared(Flow& flow, Instant now);
+    void end_shared_turn(Flow& flow, const Report& report, Instant now);
     void advance(SharedContext& context, Instant now);
     void leave_context(Flow& flow);
     void on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);

@@ -32,11 +32,30 @@ void Arbiter::offer_shared(Flow& flow, Instant now) {
     if (flow.earliest() > std::max(now, context.not_before)) {
         context.resign(flow);
         hand_over(flow, flow.earliest(), now);
-    } else if (context.is_led_by(flow)) {
+    } else if (context.leader() == &flow) {
         hand_over(flow, context.not_before, now);
     } else {
         flow.state = Flow::State::kQueued;
-        context.enqueue(flow, std::exchange(flow.keeps_place, false));
+        context.enqueue(flow);
+    }
+    advance(context, now);
+}
+
+// The next leader was elected before this turn's outcome was known, and may have to wait after all.
+void Arbiter::end_shared_turn(Flow& flow, const Report& report, Instant now) {
+    SharedContext& context = *flow.context;
+    context.not_before = report.context_not_before;
+    context.resign(flow);
+    flow.owed_turn = context.owes_another_turn(report);
+    Flow* leader = context.leader();
+    if (leader != nullptr && leader->state != Flow::State::kGranted &&
+        (flow.owed_turn || context.not_before > now)) {
+        withdraw(*leader);
+        leader->state = Flow::State::kQueued;
+        context.unseat();
+    }
+    if (flow.backlog.packets != 0) {
+        offer_shared(flow, now);
     }
     advance(context, now);
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "sched/flow.h"
 
@@ -22,23 +23,28 @@ public:
     std::optional<uint32_t> slice_bytes;
     Instant not_before{};  // Its congestion controller's pause.
 
-    bool is_led_by(const Flow& flow) const { return leader_ == &flow; }
+    Flow* leader() const { return leader_; }
 
-    void enqueue(Flow& flow, bool at_front) {
-        at_front ? waiting_.push_front(flow) : waiting_.push_back(flow);
-    }
+    void enqueue(Flow& flow) { queue_of(flow).push_back(flow); }
 
     // The flow that has become the leader, if one has.
     Flow* elect() {
-        if (leader_ != nullptr || waiting_.empty()) {
+        List<Flow>& queue = owed_.empty() ? waiting_ : owed_;
+        if (leader_ != nullptr || queue.empty()) {
             return nullptr;
         }
-        leader_ = &waiting_.pop_front();
+        leader_ = &queue.pop_front();
         return leader_;
     }
 
+    // The leader goes back to where it was elected from.
+    void unseat() {
+        Flow& flow = *std::exchange(leader_, nullptr);
+        queue_of(flow).push_front(flow);
+    }
+
     void resign(const Flow& flow) {
-        if (is_led_by(flow)) {
+        if (leader_ == &flow) {
             leader_ = nullptr;
         }
     }
@@ -56,8 +62,8 @@ public:
         return grant.packets == rest;
     }
 
-    // Whether a flow that has had a turn keeps its place. One that found the context paced was not
-    // served at all.
+    // Whether a flow that has had a turn goes before those that wait. One that found the context
+    // paced was not served at all.
     bool owes_another_turn(const Report& report) const {
         const Head& next = report.backlog.head;
         const bool inside_wqe = !slice_bytes && next.bytes < next.whole_bytes;
@@ -65,12 +71,15 @@ public:
     }
 
 private:
+    List<Flow>& queue_of(const Flow& flow) { return flow.owed_turn ? owed_ : waiting_; }
+
     uint64_t packets_in_slice(const Flow& flow) const {
         const Head& head = flow.backlog.head;
         const bool full_packets = head.outbound && head.bytes > flow.mtu;
         return full_packets ? divide_up(*slice_bytes, flow.mtu) : UINT32_MAX;
     }
 
+    List<Flow> owed_;
     List<Flow> waiting_;
     Flow* leader_ = nullptr;
 };

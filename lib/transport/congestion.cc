@@ -12,12 +12,26 @@ void Congestion::start() {
     const cc::Setup setup{kind, config,
                           core_.link_rate.unlimited() ? config.line_rate : core_.link_rate,
                           round_trip_to ? round_trip_to(connection_.peer) : config.base_rtt};
-    controller_ = kind.make != nullptr ? kind.make(setup) : nullptr;
+    PhysicalContext* shared = connection_.membership ? &connection_.membership->context() : nullptr;
+    controller_ = shared != nullptr ? shared->controller : nullptr;
+    if (!controller_ && kind.make != nullptr) {
+        controller_ = kind.make(setup);
+    }
+    if (shared != nullptr) {
+        shared->controller = controller_;
+    }
     connection_.note_tag = cc::tag_of(kind);
     declare_ecn();
     if (controller_) {
-        arm_timer(core_, qp_, controller_->deadline());
+        keep_time();
     }
+}
+
+void Congestion::keep_time() {
+    if (connection_.membership) [[unlikely]] {
+        connection_.membership->context().timekeeper = &qp_;
+    }
+    arm_timer(core_, qp_, controller_->deadline());
 }
 
 // Hardware sends ECT(0), which under TCD would say "undetermined".
@@ -78,8 +92,11 @@ void Congestion::on_cnp(const wire::Frame& frame) {
 void Congestion::on_progress(const wire::Frame& frame) {
     const RequestState& request = connection_.request;
     const cc::Allowance before = controller_->allowance();
-    controller_->on_ack({request.unacked_psn, request.next_psn, note_in(frame, returning_tag())},
-                        core_.now);
+    cc::Ack ack{request.unacked_psn, request.next_psn, note_in(frame, returning_tag())};
+    if (connection_.membership) [[unlikely]] {
+        ack = connection_.membership->on_ack(ack.acknowledged, ack.note);
+    }
+    controller_->on_ack(ack, core_.now);
     follow(before);
 }
 
@@ -89,7 +106,11 @@ void Congestion::on_loss() {
     follow(before);
 }
 
+// Of the QPs that share a controller only one goes on keeping its time, so idle ones cost nothing.
 void Congestion::on_timer() {
+    if (connection_.membership && connection_.membership->context().timekeeper != &qp_) {
+        return;
+    }
     const cc::Allowance before = controller_->allowance();
     if (controller_->deadline() <= core_.now) {
         controller_->on_deadline(core_.now);
@@ -105,7 +126,7 @@ cc::Note Congestion::note_in(const wire::Frame& frame, uint8_t tag) {
 
 // The scheduler hears of a pause that has become shorter, and of a window that has opened.
 void Congestion::follow(const cc::Allowance& before) {
-    arm_timer(core_, qp_, controller_->deadline());
+    keep_time();
     const cc::Allowance& after = controller_->allowance();
     bool& blocked = connection_.request.blocked;
     if (blocked && after.window_bytes > before.window_bytes && !connection_.window_full()) {

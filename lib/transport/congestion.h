@@ -12,7 +12,7 @@ public:
     Congestion(Core& core, QueuePair& qp)
         : core_(core), qp_(qp), connection_(qp.connection), controller_(connection_.controller) {}
 
-    // Gives the connection a new controller, by the settings in force.
+    // Gives the connection a new controller, by the settings in force, or its physical context's.
     void start();
     // Sets the ECN bits of the connection's route.
     void declare_ecn();
@@ -25,6 +25,8 @@ public:
     void on_progress(const wire::Frame& frame);
     void on_loss();
     void on_timer();
+    // Has the QP's timer fire by the controller's deadline.
+    void keep_time();
     cc::Trailer trailer_for_ack() const { return returning(controller_->note_for_ack()); }
 
 private:
@@ -37,7 +39,7 @@ private:
     Core& core_;
     QueuePair& qp_;
     Connection& connection_;
-    std::unique_ptr<cc::Controller>& controller_;
+    std::shared_ptr<cc::Controller>& controller_;
 };
 
 }  // namespace ronic::transport

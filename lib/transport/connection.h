@@ -7,6 +7,7 @@
 
 #include "base/pacer.h"
 #include "cc/controller.h"
+#include "transport/multiplexing.h"
 #include "transport/selective/hooks.h"
 #include "wire/headers.h"
 #include "wire/psn.h"
@@ -90,10 +91,12 @@ struct ResponseState {
 struct Connection {
     wire::Route route;
     wire::IpAddress peer;
-    std::unique_ptr<cc::Controller> controller;  // May be null.
+    std::shared_ptr<cc::Controller> controller;  // May be null.
+    std::unique_ptr<Membership> membership;      // Null unless the QP is multiplexed.
     selective::QpStatePointer selective;         // Null unless the extension is on.
     uint8_t note_tag = 0;
     uint8_t priority = 0;
+    uint8_t request_priority = 0;  // Under global priorities, of the requests under way.
     bool peer_is_selective = false;
     Pacer rate_limit{BitRate{}};
     bool replies_first = false;  // Replies and requests take turns to go first.

@@ -33,6 +33,7 @@ struct Core {
     List<QueuePair, MadeProgress> made_progress;
     List<QueuePair, LostCompletion> lost_completions;
 
+    PhysicalContexts physical_contexts;
     std::shared_ptr<selective::NicState> selective;  // Null until a QP needs it.
 };
 

@@ -38,6 +38,7 @@ void Engine::change_paused(PrioritySet paused) {
 
 void Engine::reconfigure(const Config& config) {
     core_.config = within_limits(config);
+    core_.physical_contexts.drop_controllers();
     qps_.for_each([&](QueuePair* qp) {
         if (qp == nullptr || !qp->can_receive() || qp->type == IBV_QPT_UD) {
             return;
@@ -186,7 +187,7 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
         Replier(core_, *qp).send(turn);
     }
     if (connection.controller) {
-        arm_timer(core_, *qp, connection.controller->deadline());
+        Congestion(core_, *qp).keep_time();
     }
 
     sched::Report report = turn.report(grant.qp, backlog_of(*qp));

@@ -1,11 +1,12 @@
 // The settings of the opt-in extensions to reliable QPs between ronic NICs.
 #pragma once
 
-#include "base/units.h"
+#include "sched/size_rule.h"
 
 namespace ronic::transport {
 
 inline constexpr uint32_t kMaxPaths = 64;
+inline constexpr uint32_t kMaxContextsToAPeer = 1024;
 inline constexpr uint32_t kMaxHeldPackets = 1U << 20;
 
 struct SelectiveConfig {
@@ -22,9 +23,23 @@ struct MultipathConfig {
     uint32_t paths = 1;
 };
 
+struct MultiplexingConfig {
+    enum class Mode : uint8_t { kOff, kCadence, kSharedFifo };
+
+    Mode mode = Mode::kOff;
+    uint32_t contexts = 8;  // To each peer, at each priority.
+    uint32_t slice_bytes = 4096;
+    // What the cache model fetches of a logical QP.
+    uint32_t state_bytes = 128;
+
+    bool on() const { return mode != Mode::kOff; }
+};
+
 struct Extensions {
     SelectiveConfig selective;
     MultipathConfig multipath;
+    MultiplexingConfig multiplexing;
+    sched::SizeRule priorities;
 
     bool retransmits_selectively() const { return selective.enabled || multipath.paths > 1; }
 };

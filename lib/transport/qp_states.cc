@@ -20,11 +20,18 @@ void reset(QueuePair& qp) {
     qp.discard_posted();
 }
 
-void set_path(QueuePair& qp, wire::Path path) {
+void set_path(Core& core, QueuePair& qp, const Link& link) {
+    wire::Path path = link.path;
+    const MultiplexingConfig& multiplexing = core.config.extensions.multiplexing;
+    if (multiplexing.on() && qp.reliable()) {
+        qp.connection.membership = std::make_unique<Membership>(
+            core.physical_contexts, multiplexing, qp, path, link.priority);
+    }
     path.source_port =
         wire::flow_source_port(path.flow_label, qp.ref.number, qp.attributes.destination_qp);
     qp.connection.route = wire::Route(path);
     qp.connection.peer = path.destination;
+    qp.connection.priority = link.priority;
 }
 
 // Zero counts as one, here and for max_rd_atomic, as on ConnectX.
@@ -98,9 +105,11 @@ void modify_qp(Core& core, QueuePair& qp, const hostif::ModifyQp& change, const 
         qp.attributes.mtu = link.mtu;
     }
     if ((change.mask & IBV_QP_AV) != 0) {
-        set_path(qp, link.path);
-        qp.connection.priority = link.priority;
+        set_path(core, qp, link);
         Congestion(core, qp).declare_ecn();
+        if (qp.connection.membership && qp.connection.controller) {
+            Congestion(core, qp).start();
+        }
     }
     if ((change.mask & IBV_QP_MAX_DEST_RD_ATOMIC) != 0) {
         size_replies(qp);
@@ -129,6 +138,7 @@ void park(QueuePair& qp) {
     List<QueuePair, NeedsWake>::remove(qp);
     List<QueuePair, MadeProgress>::remove(qp);
     List<QueuePair, LostCompletion>::remove(qp);
+    qp.connection.membership.reset();
     if (qp.connection.selective) {
         selective::stop(qp);
     }

@@ -2,6 +2,7 @@
 
 #include "transport/completions.h"
 #include "transport/congestion.h"
+#include "transport/global_priorities.h"
 #include "transport/sge_list.h"
 #include "transport/verbs.h"
 
@@ -16,6 +17,16 @@ Operation read_response(bool first, bool last) {
         return last ? Operation::kReadResponseOnly : Operation::kReadResponseFirst;
     }
     return last ? Operation::kReadResponseLast : Operation::kReadResponseMiddle;
+}
+
+// With `sent` bytes of its run gone.
+sched::Head head_of(const Reply& reply, uint64_t sent) {
+    if (reply.atomic) {
+        return {kAtomicSize, IBV_WR_ATOMIC_FETCH_AND_ADD, true, kAtomicSize};
+    }
+    const uint32_t length = reply.source.length;
+    return {length - static_cast<uint32_t>(std::min<uint64_t>(sent, length)), IBV_WR_RDMA_READ,
+            true, length};
 }
 
 }  // namespace
@@ -142,11 +153,7 @@ uint64_t Replier::pending_packets() const {
 
 sched::Backlog Replier::backlog() const {
     const Reply& next = state_.reply(state_.next_reply);
-    const uint32_t sent =
-        std::min<uint64_t>(uint64_t{next.run_sent} * qp_.mtu(), next.source.length);
-    const sched::Head head = next.atomic ? sched::Head{kAtomicSize, IBV_WR_ATOMIC_FETCH_AND_ADD}
-                                         : sched::Head{next.source.length - sent, IBV_WR_RDMA_READ};
-    return {pending_packets(), head};
+    return {pending_packets(), head_of(next, uint64_t{next.run_sent} * qp_.mtu())};
 }
 
 void Replier::send(Turn& turn) {
@@ -208,6 +215,9 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
         if (frame.info().has(wire::kAeth)) {
             frame.set_aeth({wire::kAckSyndrome, reply.msn});
         }
+        if (core_.config.extensions.priorities.marks()) [[unlikely]] {
+            mark_response(core_, qp_, frame, head_of(reply, offset));
+        }
         core_.outbox.fill(frame, core_.dma, source);
         leave_footprint(cache::Departure::Kind::kResponse, size,
                         {reply.source.rkey, reply.source.address + offset});
@@ -225,6 +235,9 @@ std::optional<memory::Domain> Replier::domain_of(const Reply& reply) const {
     wire::FrameWriter frame = build(Operation::kAtomicAcknowledge, reply.first_psn, 0);
     frame.set_aeth({wire::kAckSyndrome, reply.msn});
     frame.set_atomic_result(reply.atomic_result);
+    if (core_.config.extensions.priorities.marks()) {
+        mark_response(core_, qp_, frame, head_of(reply, 0));
+    }
     leave_footprint(cache::Departure::Kind::kResponse);
     turn.end_run();
     reply.run_sent = 1;
@@ -271,7 +284,11 @@ bool Replier::send_owed_ack() {
 // An ACK that overtook a READ's response would look like its loss.
 uint8_t Replier::ack_priority() const {
     const uint8_t own = qp_.connection.priority;
-    return state_.reply_count == 0 ? core_.config.congestion.ack_priority.value_or(own) : own;
+    if (state_.reply_count != 0 && !qp_.connection.tolerates_reordering()) {
+        return own;
+    }
+    const bool by_size = core_.config.extensions.priorities.marks();
+    return core_.config.congestion.ack_priority.value_or(by_size ? kTopPriority : own);
 }
 
 // One that cannot go now is left out, since a later marked packet earns another.

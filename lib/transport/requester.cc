@@ -2,6 +2,7 @@
 
 #include "transport/completer.h"
 #include "transport/completions.h"
+#include "transport/global_priorities.h"
 
 namespace ronic::transport {
 namespace {
@@ -246,6 +247,9 @@ wire::FrameWriter Requester::build(const wire::Route& route, wire::Bth bth, uint
         frame.set_deth({(qkey & kUseOwnQkey) != 0 ? qp_.attributes.qkey : qkey, qp_.ref.number});
     } else if (qp_.type == IBV_QPT_XRC_SEND) {
         frame.set_xrc_srq(wqe.remote_queue);
+    }
+    if (core_.config.extensions.priorities.marks()) [[unlikely]] {
+        mark_request(core_, qp_, frame, bth.psn);
     }
     if (qp_.connection.selective) [[unlikely]] {
         selective::stamp_request(core_, qp_, frame, bth.psn);

@@ -38,6 +38,9 @@ public:
         wire_bytes_ += size;
         connection_.rate_limit.charge(size, core_.now - kRateLimitBurst);
         if (controller != nullptr) {
+            if (awaiting_ack && connection_.membership) [[unlikely]] {
+                awaiting_ack = connection_.membership->on_sent(*awaiting_ack);
+            }
             controller->on_sent({size, awaiting_ack}, core_.now);
         }
         return trailer;
@@ -55,7 +58,12 @@ public:
 
     sched::Report report(sched::QpRef qp, const sched::Backlog& backlog) const {
         const Instant retry = starved_ ? core_.now + kDryPoolPause : Instant{};
-        return {qp, credits_, wire_bytes_, backlog, std::max(connection_.not_before(), retry)};
+        sched::Report report{qp, credits_, wire_bytes_, backlog,
+                             std::max(connection_.not_before(), retry)};
+        if (connection_.membership && connection_.controller) [[unlikely]] {
+            report.context_not_before = connection_.controller->allowance().not_before;
+        }
+        return report;
     }
 
 private:

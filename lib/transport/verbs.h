@@ -85,7 +85,8 @@ inline constexpr const char* kRewritten = "the WQE was rewritten while in progre
 inline sched::Head head_of(const hostif::SendWork& work) {
     const uint64_t bytes = std::min<uint64_t>(work.length(), hostif::kMaxMessageBytes);
     const uint8_t opcode = work.wqe().opcode;
-    return {static_cast<uint32_t>(bytes), opcode, !verb_of(opcode).awaits_response};
+    return {static_cast<uint32_t>(bytes), opcode, !verb_of(opcode).awaits_response,
+            static_cast<uint32_t>(bytes)};
 }
 
 // An empty message still takes one.

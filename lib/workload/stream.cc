@@ -106,8 +106,8 @@ const char* objection_to_stream(const Group& group) {
 PatternKind stream_kind() {
     return {"stream",
             construct<Stream>,
-            {"senders", "receivers", "size", "qps", "depth", "batch", "rate_gbps", "count",
-             "jitter_us"},
+            {"senders", "receivers", "size", "qps", "qps_share", "depth", "batch", "rate_gbps",
+             "count", "jitter_us"},
             objection_to_stream};
 }
 

@@ -47,6 +47,20 @@ TEST(Switch, StrictPrioritiesGoFirstAndTheOthersTakeTurns) {
     EXPECT_EQ(order, "111252525");
 }
 
+TEST(Switch, TheGuardGivesALowPriorityAFrameNowAndThen) {
+    Topology star = make_star(3, {});
+    star.links[0].cable.rate = BitRate::gbps(1);
+    Bench bench(star, {.guard_bytes = 4 * kFrameOnWire});
+    bench.hosts[1].send({.to = 0, .frames = 20, .priority = 5});
+    bench.hosts[2].send({.to = 0, .frames = 3, .priority = 0});
+    bench.run();
+    std::string order;
+    for (const Received& each : bench.hosts[0].received) {
+        order += std::to_string(each.frame().traffic_class() >> 5);
+    }
+    EXPECT_EQ(order, "55555555055555550555550");
+}
+
 RC_GTEST_PROP(Pfc, LosesNothingAndKeepsOrderOnAnyTree, (uint64_t seed)) {
     Random random(seed);
     Topology tree = make_tree({.leaves = 2, .spines = 2, .hosts_per_leaf = 3}, {});

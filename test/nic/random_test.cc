@@ -23,10 +23,20 @@ Options draw_options(Random& random, double loss) {
                       .duplication = one_of(random, {0.0, 0.02, 0.1}),
                       .reordering = one_of(random, {0.0, 0.02, 0.1})};
     options.nic.link_rate = BitRate::gbps(one_of(random, {0, 25, 100}));
-    options.nic.scheduler.policy = one_of(random, {"strict", "weighted", "round_robin"});
+    const std::vector<std::string> policies = sched::policy_names();
+    options.nic.scheduler.policy = policies[random.below(policies.size())];
+    options.nic.scheduler.parameters[{"wqefc", "credits"}] = 4;
+    options.nic.scheduler.parameters[{"wqefc", "tiny_bytes"}] = 1000;
     options.nic.scheduler.credits = one_of(random, {1, 5, 32, 256});
     options.nic.scheduler.quantum_bytes = one_of(random, {1, 5000, 256 * 1024});
     options.nic.cache = {.entries = 2, .ways = 2, .miss_latency = one_of(random, {0ns, 300ns})};
+    if (random.chance(0.3)) {
+        options.nic.cache.wqes = {.entries = 4, .ways = 2};
+        options.nic.cache.translations = {.entries = 2, .ways = 2};
+        options.nic.cache.pcie = {.latency = 250ns, .rate = BitRate::gbps(50), .parallel_reads = 2};
+        options.nic.cache.wqe_time = 200ns;
+        options.nic.cache.receive_packets = 4;
+    }
     options.nic.transport.window_packets = one_of(random, {1, 7, 512, 512});
     if (random.chance(0.25)) {
         options.nic.transport.congestion = {"fixed", {BitRate::gbps(10), 10'000}};
@@ -46,9 +56,17 @@ Options draw_options(Random& random, double loss) {
 }
 
 // Which ends of the link have the extensions.
-enum class Extended : uint8_t { kNeither, kSelective, kMultipath, kOneEnd };
+enum class Extended : uint8_t {
+    kNeither,
+    kSelective,
+    kMultipath,
+    kMultiplexed,
+    kBySize,
+    kAll,
+    kOneEnd
+};
 
-transport::Extensions draw_extensions(Random& random, bool multipath) {
+transport::Extensions draw_selective(Random& random, bool multipath) {
     return {.selective = {.enabled = !multipath || random.chance(0.5),
                           .reordering = one_of<Nanos>(random, {0us, 10us, 1s}),
                           .probe = one_of<Nanos>(random, {1us, 100us, 100us}),
@@ -56,15 +74,38 @@ transport::Extensions draw_extensions(Random& random, bool multipath) {
             .multipath = {multipath ? one_of<uint32_t>(random, {2, 8, 64}) : 1}};
 }
 
-void extend(Options& options, Extended which, Random& random) {
-    if (which == Extended::kNeither) {
-        return;
+transport::MultiplexingConfig draw_multiplexing(Random& random) {
+    using enum transport::MultiplexingConfig::Mode;
+    return {one_of(random, {kCadence, kSharedFifo}), one_of<uint32_t>(random, {1, 1, 8}),
+            one_of<uint32_t>(random, {1, 4096})};
+}
+
+sched::SizeRule draw_size_rule(Random& random) {
+    using enum sched::SizeRule::Measure;
+    return {one_of(random, {kRemaining, kWhole}),
+            {100, 1000, 5000},
+            random.chance(0.8),
+            random.chance(0.8)};
+}
+
+transport::Extensions draw_extensions(Random& random, Extended which) {
+    const bool all = which == Extended::kAll || which == Extended::kOneEnd;
+    transport::Extensions extensions;
+    if (all || which == Extended::kSelective || which == Extended::kMultipath) {
+        extensions = draw_selective(random, which != Extended::kSelective && random.chance(0.7));
     }
-    const auto draw = [&] {
-        return draw_extensions(random, which != Extended::kSelective && random.chance(0.7));
-    };
-    options.nic.transport.extensions = draw();
-    options.extensions_of_b = draw();
+    if (all || which == Extended::kMultiplexed) {
+        extensions.multiplexing = draw_multiplexing(random);
+    }
+    if (all || which == Extended::kBySize) {
+        extensions.priorities = draw_size_rule(random);
+    }
+    return extensions;
+}
+
+void extend(Options& options, Extended which, Random& random) {
+    options.nic.transport.extensions = draw_extensions(random, which);
+    options.extensions_of_b = draw_extensions(random, which);
     if (which == Extended::kOneEnd) {
         (random.chance(0.5) ? options.nic.transport.extensions : *options.extensions_of_b) = {};
     }
@@ -84,12 +125,14 @@ using RandomMix = Extending;
 using Nonsense = Extending;
 
 std::string name_of_ends(const testing::TestParamInfo<Extended>& info) {
-    constexpr std::array kNames = {"Standard", "Selective", "Multipath", "OneEnd"};
+    constexpr std::array kNames = {"Standard", "Selective", "Multipath", "Multiplexed",
+                                   "BySize",   "All",       "OneEnd"};
     return kNames.at(static_cast<size_t>(info.param));
 }
 
-const auto kAllEnds = testing::Values(Extended::kNeither, Extended::kSelective,
-                                      Extended::kMultipath, Extended::kOneEnd);
+const auto kAllEnds =
+    testing::Values(Extended::kNeither, Extended::kSelective, Extended::kMultipath,
+                    Extended::kMultiplexed, Extended::kBySize, Extended::kAll, Extended::kOneEnd);
 INSTANTIATE_TEST_SUITE_P(Ends, RandomMix, kAllEnds, name_of_ends);
 INSTANTIATE_TEST_SUITE_P(Ends, Nonsense, kAllEnds, name_of_ends);
 

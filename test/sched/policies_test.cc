@@ -73,6 +73,9 @@ void disturb(Rig& rig, const Config& config, Random& random) {
     } else if (random.chance(0.05)) {
         rig.arbiter.set_path(rig.flows[qp], random.below(3), 4096);
     } else if (random.chance(0.05)) {
+        const auto slice = random.chance(0.5) ? std::optional<uint32_t>(1000) : std::nullopt;
+        rig.arbiter.share(rig.flows[qp], {static_cast<uint32_t>(random.below(2)), slice});
+    } else if (random.chance(0.05)) {
         rig.arbiter.set_paused(random.below(8), rig.now);
     } else if (random.chance(0.005)) {
         const std::vector<std::string> names = policy_names();
