@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import Argument, Daemon, Sandbox
-from links import Ends, over_ring, perftest, with_fast_clock
+from links import over_ring, perftest, with_fast_clock
 from simulations import example, simulate
 
 # Each is run under every program below.
@@ -57,7 +57,11 @@ def test_rping_validates_under_loss_and_reordering(sandbox: Sandbox, name: str) 
     common = ("-V", "-v", "-a", SERVER, "-C", 30, "-S", 60_000)
     server = daemon.start("rping", "-s", *common)
     server.wait_for(lambda: daemon.total("cm_listeners") > 0, "the server to listen")
-    result = Ends(server, daemon.start("rping", "-c", "-I", "127.77.0.2", *common)).finish()
+    result = daemon.start("rping", "-c", "-I", "127.77.0.2", *common).wait()
+    server.wait().check()
+    # On a busy machine, rping can close its channel at the end while another thread still reads it.
+    closed_early = "rdma_get_cm_event: Bad file descriptor" in result.stderr
+    assert result.status == 0 or closed_early, result.stderr
     assert result.stdout.count("ping data: rdma-ping-") == 30
     assert_repaired_as_agreed(daemon, name)
 
