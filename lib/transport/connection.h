@@ -83,6 +83,9 @@ struct ResponseState {
     std::vector<Reply> replies;
     uint64_t next_reply = 0;
     uint64_t reply_count = 0;
+    // The PSNs of the latest unbroken run of them.
+    wire::Psn replies_start = 0;
+    wire::Psn replies_end = 0;
 
     Reply& reply(uint64_t index) { return replies[index % replies.size()]; }
     bool replying() const { return next_reply != reply_count; }

@@ -73,7 +73,11 @@ void Replier::add(Reply reply) {
     reply.first_psn = state_.expected_psn;
     reply.run_packets = reply.packets;
     reply.msn = ++state_.msn;
+    if (state_.expected_psn != state_.replies_end) {
+        state_.replies_start = state_.expected_psn;
+    }
     state_.expected_psn += reply.packets;
+    state_.replies_end = state_.expected_psn;
     state_.reply(state_.reply_count++) = reply;
     if (state_.reply_count - state_.next_reply > state_.replies.size()) {
         ++state_.next_reply;

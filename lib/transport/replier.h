@@ -17,9 +17,15 @@ class Replier {
 public:
     Replier(Core& core, QueuePair& qp) : core_(core), qp_(qp), state_(qp.connection.response) {}
 
-    // Of everything before the expected PSN.
+    // Of every SEND and WRITE so far. It never has the PSN of a READ or an atomic, because
+    // Soft-RoCE would complete that with no data if its response had been lost.
     void ack() {
-        state_.owed_ack = {wire::kAckSyndrome, state_.expected_psn - 1};
+        const bool after_replies = state_.expected_psn == state_.replies_end;
+        ack_before(after_replies ? state_.replies_start : state_.expected_psn);
+    }
+
+    void ack_before(wire::Psn end) {
+        state_.owed_ack = {wire::kAckSyndrome, end - 1};
         core_.owe_acks.push_back(qp_);
     }
 

@@ -61,6 +61,15 @@ TEST(Profiles, GiveWayToKeysBesideThemInAnyOrder) {
     EXPECT_FALSE(nic.cache.ideal());
 }
 
+// A message's last N bytes are N of the 6,400 that it has.
+TEST(Thresholds, DerivedFromSizesGiveEachLevelAsManyBytesAsAllAboveIt) {
+    const Settings settings = load_text(
+        "extensions: {priorities: {by: remaining, thresholds: {cdf: [[6400, 1]], "
+        "interpolate: false}}}");
+    EXPECT_EQ(settings.nics[0].nic.transport.extensions.priorities.thresholds,
+              (std::vector<uint32_t>{100, 200, 400, 800, 1600, 3200}));
+}
+
 TEST(Examples, TheMemifFilesAreTwoEndsOfOneLink) {
     const NicSettings server = example("memif-server.yaml").nics.at(0);
     const NicSettings client = example("memif-client.yaml").nics.at(0);

@@ -40,6 +40,8 @@ constexpr auto kInFiles = std::to_array<Mistake>({
     {"ItemOfAList", "runtime:\n  cpus:\n  - 1\n  - x", "4: runtime.cpus[1]: ", "\"x\""},
     {"TooFewWeights", "scheduler: {weights: [1, 2]}", "1: scheduler.weights: ", "list of 8"},
     {"UnknownChoice", "scheduler: {policy: fair}", "1: scheduler.policy: ", "weighted"},
+    {"ThresholdsOutOfOrder", "extensions: {priorities: {thresholds: [9, 9]}}",
+     "1: extensions.priorities.thresholds: ", "each above the last"},
     {"NoSuchProfile", "profile: connectx7", "1: profile: ", "connectx6"},
     {"WqeWaysDoNotDivide", "cache:\n  wqe: {entries: 9}",
      "2: cache.wqe.entries: ", "not a multiple"},

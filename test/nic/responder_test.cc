@@ -136,6 +136,19 @@ TEST(Responder, AcknowledgesADuplicateSendWithoutTakingAReceive) {
     EXPECT_EQ(outcomes(pair.responder.receive_cq), "8 SUCCESS");
 }
 
+// Soft-RoCE would complete the READ with no data.
+TEST(Responder, NeverAnswersADuplicateWithThePsnOfAReadOrAnAtomic) {
+    Scripted pair;
+    const Forged write{kWriteOnly, 0, 8, pair.reth(0, 8)};
+    EXPECT_EQ(pair.answer_to(write), "ACK 0");
+    pair.answer_to({kReadRequest, 1, 0, pair.reth(0, 2 * kMtu)});
+    EXPECT_EQ(pair.answer_to(write), "ACK 0");
+    pair.answer_to(pair.fetch_add(3, 0, 5));
+    EXPECT_EQ(pair.answer_to(write), "ACK 0");
+    EXPECT_EQ(pair.answer_to({kWriteOnly, 4, 8, pair.reth(0, 8)}), "ACK 4");
+    EXPECT_EQ(pair.answer_to(write), "ACK 4");
+}
+
 TEST(Responder, ReplaysAReadWithoutDisturbingAWriteInProgress) {
     Scripted pair;
     const size_t far = 8 * kMtu;

@@ -16,6 +16,9 @@ TCP_LISTEN = "0A"
 FOR_EVER = 2_000_000_000
 BUSY_PACKETS = 2000
 
+ALL_EXTENSIONS = ("{multipath: {paths: 8}, multiplexing: {mode: cadence}, "
+                  "priorities: {by: remaining}}")
+
 MEMIF_CONFIG = """\
 nics:
   ronic0:

@@ -5,14 +5,17 @@ import re
 import pytest
 
 from harness import Argument, Daemon, Sandbox
-from links import over_ring, perftest, with_fast_clock
+from links import ALL_EXTENSIONS, over_ring, perftest, with_fast_clock
 from simulations import example, simulate
 
 # Each is run under every program below.
 EXTENSIONS = {
     "selective": ["extensions.selective.enabled=true"],
     "multipath": ["extensions.multipath.paths=8"],
-    "one-end": ["nics.ronic1.extensions.multipath.paths=8"],
+    "cadence": ["extensions.multiplexing.mode=cadence"],
+    "priorities": ["extensions.priorities.by=remaining"],
+    "all": [f"extensions={ALL_EXTENSIONS}"],
+    "one-end": [f"nics.ronic1.extensions={ALL_EXTENSIONS}"],
 }
 FAULTS = ["faults.loss=0.03", "faults.reordering=0.05"]
 SERVER = "127.77.0.1"
@@ -28,8 +31,7 @@ def start(sandbox: Sandbox, name: str, *more: str) -> Daemon:
 def assert_repaired_as_agreed(daemon: Daemon, name: str) -> None:
     assert daemon.total("fault_lost") > 0
     assert daemon.total("icrc_errors") == 0
-    keys = ("extensions.selective", "extensions.multipath")
-    selective = any(each.startswith(keys) for each in EXTENSIONS[name])
+    selective = name in ("selective", "multipath", "all")
     assert (daemon.total("selective_retransmissions") > 0) == selective
     assert (daemon.total("out_of_sequence") == 0) == selective
 
@@ -82,3 +84,24 @@ def test_multipath_beats_ecmp_when_a_path_is_slowed_or_cut(sandbox: Sandbox) -> 
     for fault in ("slowed", "cut"):
         ecmp, multipath = (run.value("gbps", variant=fault, paths=paths) for paths in (1, 16))
         assert multipath > max(1.1 * ecmp, 280)
+
+
+def test_multiplexing_spares_many_qps_the_cliff_and_small_ones_the_wait(sandbox: Sandbox) -> None:
+    run = simulate(sandbox, example(sandbox, "experiments/cadence.yaml"),
+                   "--set", "vars.qps=[128, 16384]", "--set", "duration=10ms")
+    goodput = run.value("gbps", variant="cadence", qps=16384)
+    assert goodput >= 1.5 * run.value("gbps", variant="dedicated", qps=16384)
+    assert goodput >= 0.9 * run.value("gbps", variant="cadence", qps=128)
+    tails = [run.value("p99_us", "small", variant=variant, qps=16384)
+             for variant in ("cadence", "shared-fifo")]
+    assert 0 < tails[0] <= tails[1] / 3
+
+
+def test_global_priorities_cut_the_short_tail_at_no_cost_to_long_flows(sandbox: Sandbox) -> None:
+    run = simulate(sandbox, example(sandbox, "experiments/gpmp.yaml"), "--seed", 1, "--strict",
+                   "--set", "warmup=1ms", "--set", "duration=3ms")
+    tail = {variant: run.value("p99_slowdown", "short", variant=variant)
+            for variant in ("fifo", "host-only", "switch-only", "gpmp")}
+    assert tail["gpmp"] < min(tail["fifo"] / 3, tail["host-only"], tail["switch-only"])
+    goodput = {variant: run.value("gbps", "long", variant=variant) for variant in ("fifo", "gpmp")}
+    assert goodput["gpmp"] >= 0.95 * goodput["fifo"]

@@ -15,7 +15,7 @@ from typing import Iterator, NamedTuple, Sequence
 import pytest
 
 from harness import Argument, Daemon, Process, Result, Sandbox
-from links import listens
+from links import ALL_EXTENSIONS, listens
 from namespaces import ip
 from soft_roce import COMMAND_TIMEOUT_S, GUEST_IPV4, GUEST_IPV6, TAP, Guest
 
@@ -113,12 +113,12 @@ def host_addresses(guest: Guest, interface: str) -> Iterator[None]:
            f"neighbour flush dev {interface}")
 
 
-def start_relay(sandbox: Sandbox, guest: Guest) -> Process:
+def start_relay(sandbox: Sandbox, guest: Guest, share: float = LOST_SHARE) -> Process:
     enter = guest.namespace.enter
     # The kernel hears the guest on its own tap too, and must not answer there.
     sandbox.run(*enter, "sh", "-c", f"echo 1 >/proc/sys/net/ipv4/conf/{TAP}/arp_ignore").check()
     script = sandbox.write("relay.py", Path(__file__).with_name("lossy_relay.py").read_text())
-    relay = sandbox.start(*enter, "/usr/bin/python3", script, RELAY_TAP, TAP, LOST_SHARE, 1)
+    relay = sandbox.start(*enter, "/usr/bin/python3", script, RELAY_TAP, TAP, share, 1)
     relay.wait_for(lambda: relay.stdout, "the relay")
     return relay
 
@@ -132,11 +132,13 @@ def bench(guest: Guest, sandbox: Sandbox, case: Case) -> Iterator[Bench]:
         yield Bench(guest, daemon, case, relay)
 
 
-def byte_checker(sandbox: Sandbox, device: str, gid_index: int, port: int) -> tuple[Argument, ...]:
+def byte_checker(sandbox: Sandbox, device: str, gid_index: int, port: int, longest: int = 10000,
+                 ack_timeout: int = 15) -> tuple[Argument, ...]:
     # Soft-RoCE does not write a message's last byte last.
     order = ("--unordered-writes",) if device == RXE.device else ()
     return (sandbox.program("byte-checker"), "--device", device, "--gid-index", gid_index,
-            "--tcp-port", port, "--max-size", 10000, "--ack-timeout", 15, "--patience", 60, *order)
+            "--tcp-port", port, "--max-size", longest, "--ack-timeout", ack_timeout,
+            "--patience", 60, *order)
 
 
 @cases(Case("client", "ipv4", "sound"), Case("server", "ipv6", "lossy"))
@@ -148,6 +150,22 @@ def test_rc_operations_keep_every_byte(bench: Bench, sandbox: Sandbox) -> None:
     server, client = (byte_checker(sandbox, side.device, side.gid_indices[bench.case.family], port)
                       for side in bench.sides())
     bench.run(server, (*client, "--rounds", rounds, bench.sides()[0].addresses["ipv4"]), port)
+
+
+@pytest.mark.parametrize("extensions", ["{}", ALL_EXTENSIONS], ids=["standard", "extended"])
+def test_short_reads_keep_their_bytes_under_heavy_loss(guest: Guest, sandbox: Sandbox,
+                                                       extensions: str) -> None:
+    """Soft-RoCE completes a READ with no data if an ACK has its PSN, as a duplicate's might."""
+    relay = start_relay(sandbox, guest, 4 * LOST_SHARE)
+    with host_addresses(guest, RELAY_TAP):
+        daemon = sandbox.daemon("--iface", RELAY_TAP, "--set", f"extensions={extensions}",
+                                prefix=guest.namespace.enter)
+        bench = Bench(guest, daemon, Case("server", "ipv4", "lossy"), relay)
+        for seed in range(1, 4):
+            port = next(PORTS)
+            server, client = (byte_checker(sandbox, side.device, 1, port, 300, 13)
+                              for side in bench.sides())
+            bench.run(server, (*client, "--rounds", 1, "--seed", seed, HOST_IPV4), port)
 
 
 def run_checker(bench: Bench, program: str, *words: str) -> list[Result]:

@@ -148,7 +148,7 @@ void Receiver::catch_up() {
 void Receiver::acknowledge() {
     const bool owes_nak = response_.owed_ack && response_.owed_ack->syndrome != wire::kAckSyndrome;
     if (!owes_nak && !response_.closing) {
-        Replier(core_, qp_).ack();
+        Replier(core_, qp_).ack_before(response_.expected_psn);
     }
 }
 
