@@ -31,6 +31,7 @@ TxStage::TxStage(const Config& config, dataplane::Port& port, dataplane::PacketP
       link_(link),
       gate_(gate),
       pacer_(config.link_rate),
+      on_cable_(config.switched),
       tap_(capture::Direction::kSent, config.udp_port),
       injector_(pool, fault_seed(config), config.udp_port) {}
 
@@ -249,7 +250,11 @@ bool TxStage::link_free(Instant now) {
 }
 
 void TxStage::append(const dataplane::Packet& packet, bool holds_credit, Instant now) {
-    pacer_.charge(packet.wire_size(), held_by_pacer_ ? now - kCatchUp : now);
+    const Instant ready = held_by_pacer_ ? now - kCatchUp : now;
+    if (end_ == 0) {
+        burst_due_ = std::max(pacer_.free_at(), ready);
+    }
+    pacer_.charge(packet.wire_size(), ready);
     burst_[end_] = packet;
     holds_credit_[end_++] = holds_credit;
 }
@@ -257,7 +262,9 @@ void TxStage::append(const dataplane::Packet& packet, bool holds_credit, Instant
 bool TxStage::send_burst(Instant now) {
     const size_t before = first_;
     const std::span<const dataplane::Packet> waiting(&burst_[first_], end_ - first_);
-    const size_t sent = port_.send(waiting, now);
+    // A cable paces frames too. Unless it makes up the same time, what tx has caught up on stands
+    // there as a queue that never drains, and that no priority can pass.
+    const size_t sent = port_.send(waiting, on_cable_ ? burst_due_ : now);
     uint64_t bytes = 0;
     for (const dataplane::Packet& packet : waiting.first(sent)) {
         bytes += packet.frame_size();

@@ -69,6 +69,8 @@ private:
     wire::Pause pause_to_send_;
     Pacer pacer_;
     bool held_by_pacer_ = false;
+    bool on_cable_;
+    Instant burst_due_{};  // When its first frame would have left, had the poll been on time.
 
     // Sealed frames, of which those from first_ on wait for the port.
     std::array<dataplane::Packet, dataplane::kBurst> burst_;

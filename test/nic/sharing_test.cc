@@ -49,6 +49,31 @@ TEST(Scheduler, StrictPriorityLeavesNothingToALowerClass) {
     }
 }
 
+TEST(Scheduler, WithOneCreditAnUrgentMessageWaitsForTwoFramesAtMost) {
+    Pair pair({.nic = {.link_rate = kLinkRate, .scheduler = {.credits = 1}},
+               .path = {.service_level = 7}});
+    flood(pair, {});
+    constexpr Nanos kFrameTime = 900ns;
+    for (uint64_t id = 0; id < 20; ++id) {
+        pair.run(137ns);
+        pair.write(id, 8);
+        pair.run((2 * Faults{}.delay) + (2 * kFrameTime) + 100ns);
+        EXPECT_EQ(pair.requester.send_cq.drain().size(), 1U);
+    }
+}
+
+TEST(Pacing, ALateNicTellsACableWhenItsFramesWereDue) {
+    Pair pair({.nic = {.link_rate = kLinkRate, .switched = true}});
+    flood(pair, {});
+    pair.run(20us);
+    pair.a.port.sent.clear();
+    const Instant stalled_at = pair.now();
+    pair.executor.skip_to(stalled_at + 100us);
+    pair.run(0ns);
+    ASSERT_GT(pair.a.port.sent.size(), 30U);
+    EXPECT_LT(pair.a.port.sent.front().time, stalled_at + 1us);
+}
+
 TEST(Scheduler, AStarvedQpDoesNotTimeOut) {
     Pair pair({.nic = {.link_rate = kLinkRate}, .path = {.retry_count = 0}});
     pair.write(1, Pair::kRegionSize);

@@ -1,11 +1,14 @@
 """Stock programs through the daemon's own switches, in real time."""
 
+import time
+
 import pytest
 
 from harness import Daemon, Sandbox
 from links import Link, Nic, byte_checker, perftest, pingpong, with_fast_clock
 from simulations import example, simulate
 
+MTU = 4096
 LEAF_SPINE = "topology={type: leaf_spine, leaves: 2, spines: 2, hosts_per_leaf: 2}"
 
 
@@ -18,14 +21,27 @@ def switch_total(daemon: Daemon, prefix: str) -> int:
                for name, value in port.items() if name.startswith(prefix))
 
 
+def goodputs_gbps(daemon: Daemon, nics: tuple[str, ...], after_s: int, for_s: int) -> list[float]:
+    """Of NICs that send nothing but full packets."""
+    time.sleep(after_s)
+    before, start = daemon.stats(), time.monotonic()
+    time.sleep(for_s)
+    after, seconds = daemon.stats(), time.monotonic() - start
+    packets = [after[nic]["port_xmit_packets"] - before[nic]["port_xmit_packets"] for nic in nics]
+    return [count * MTU * 8 / seconds / 1e9 for count in packets]
+
+
 @pytest.mark.alone
 def test_perftest_clients_share_a_slow_port_as_they_do_in_the_simulator(sandbox: Sandbox) -> None:
     scenario = example(sandbox, "scenarios/slow-port.yaml")
     simulated = simulate(sandbox, scenario)
     daemon = sandbox.daemon("--config", scenario)
-    program = perftest("ib_write_bw", "-D", 8, "-f", 2, "--report_gbits", "--output", "bandwidth")
+    program = perftest("ib_write_bw", "-D", 7)
     clients = [to_ronic0(daemon, sender).start(program) for sender in (1, 2, 3)]
-    rates = [float(client.finish().stdout) for client in clients]
+    # perftest prints a rate of zero when a busy machine upsets its measurement of the CPU's clock.
+    rates = goodputs_gbps(daemon, ("ronic1", "ronic2", "ronic3"), after_s=2, for_s=3)
+    for client in clients:
+        client.finish()
     for rate, group in zip(rates, ("first", "second", "third")):
         assert rate == pytest.approx(simulated.value("gbps", group), rel=0.15), rates
     assert daemon.total("rp_cnp_handled") > 0

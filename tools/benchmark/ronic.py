@@ -18,8 +18,7 @@ RONIC0_ADDRESS = "127.77.0.1"
 LATENCY_ITERATIONS = 5000
 TAIL_ITERATIONS = 50_000
 QP_DEPTH = 4
-BULK_BOTH_WAYS = ("traffic add nic=ronic0 peer=ronic1 size=1M qps=4",
-                  "traffic add nic=ronic1 peer=ronic0 size=1M qps=4", "start")
+BULK = ("traffic add nic=ronic0 peer=ronic1 size=1M qps=4", "start")
 SETTLE_SECONDS = 1.0
 MOST_READINGS = 10_000
 # The kernel reports CPU time in ticks of 10 ms, so this resolves a quarter of a percent.
@@ -62,10 +61,10 @@ class Ronic:
             "--cq-mod=1"))
 
     def urgent_p99_us(self, size: int, beside_bulk: bool) -> float:
-        """Of READs at the highest priority. The bulk goes both ways, at the lowest."""
+        """Of READs at the highest priority. The bulk goes their data's way, at the lowest."""
         return parsers.perftest_p99_us(self._perftest(
             "ib_read_lat", size, f"--iters={TAIL_ITERATIONS}", "--sl=7",
-            commands=BULK_BOTH_WAYS if beside_bulk else ()))
+            commands=BULK if beside_bulk else ()))
 
     def idle_cpu_percent(self) -> float:
         with self._daemon() as daemon:

@@ -92,20 +92,24 @@ def _latency_rows(ronic: Ronic) -> list[Row]:
 
 
 def _scheduler_rows(ronic: Ronic, seconds: int) -> list[Row]:
-    def many_beside_few(name: str, nic: Ronic, profile: str, target: Target) -> Row:
+    def many_beside_few(name: str, nic: Ronic, profile: str, target: Target | None) -> Row:
         many, few = (Probe(f"ib_read_bw, 512 B, {qps} QPs, {profile}",
                            partial(nic.many_qps_mops, qps, MEDIUM, seconds))
                      for qps in (MANY_QPS, FEW_QPS))
         return Row(name, "M/s", many, few, target)
 
-    slowed = ronic.with_options("--set", "profile=connectx6", "--set", "cache.slowdown=200")
+    # A link of 200 Gb/s, slowed like the NICs.
+    link = ("--set", "nics.ronic0.link_gbps=1", "--set", "nics.ronic1.link_gbps=1")
+    ideal = ronic.with_options(*link)
+    slowed = ronic.with_options(*link, "--set", "profile=connectx6", "--set", "cache.slowdown=200")
     paced = ronic.with_options("--config", str(CONFIG / "priority.yaml"))
     loaded = Probe("ib_read_lat, 64 B, 99th percentile, beside bulk",
                    partial(paced.urgent_p99_us, SMALL, True))
     unloaded = Probe("the same, alone", partial(paced.urgent_p99_us, SMALL, False))
     return [
         many_beside_few("qp-cliff", slowed, "connectx6 slowed 200 times", Target("<=", 0.64)),
-        many_beside_few("qp-no-cliff", ronic, "ideal", Target(">=", 0.8)),
+        many_beside_few("qp-no-cliff", ideal, "ideal on that link", Target(">=", 0.9)),
+        many_beside_few("qp-unpaced", ronic, "ideal, unpaced", None),
         Row("priority", "us", loaded, unloaded, Target("<=", 3)),
     ]
 
