@@ -18,7 +18,8 @@ variants:
 
 topology: {type: leaf_spine, leaves: 4, spines: 4, hosts_per_leaf: 4, link_gbps: 100, mtu: 1024}
 scheduler: {credit_packets: 2, strict: {guard_kb: 100}}
-congestion: {controller: dcqcn, ack_priority: 7}
+# Of the controllers that go by ECN marks, this one gives `fifo` its best goodput and tail.
+congestion: {controller: dctcp, ack_priority: 7}
 
 # The distribution (Roy and others, SIGCOMM 2015, as HPCC's authors tabulate it) is split at 30 kB.
 # The flows below that are 72% of all, and have 0.76% of the bytes.
