@@ -14,6 +14,7 @@ public:
     size_t size() const { return tail_ - head_; }
     const T& front() const { return slots_[head_ & mask_]; }
     T& front() { return slots_[head_ & mask_]; }
+    const T& back() const { return slots_[(tail_ - 1) & mask_]; }
     const T& operator[](size_t index) const { return slots_[(head_ + index) & mask_]; }
 
     void push(const T& item) {

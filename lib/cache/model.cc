@@ -164,8 +164,7 @@ void Model::remember(QpTrack& qp, const Departure& packet) {
     Fifo<QpTrack::Unanswered>& waiting = qp.unanswered_;
     if (packet.kind == Departure::Kind::kUnanswered) {
         release(packet.qp_number, packet.wqe);
-    } else if (waiting.empty() ||
-               static_cast<int32_t>(packet.wqe - waiting[waiting.size() - 1].wqe) > 0) {
+    } else if (waiting.empty() || static_cast<int32_t>(packet.wqe - waiting.back().wqe) > 0) {
         waiting.push({packet.wqe, packet.last_psn, packet.place});
     }
 }

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kModelTime{1ns, 1s};
-constexpr double kMostSlowdown = 1e6;
+constexpr double kMostSlowdown = 1e4;
 constexpr double kMostMpps = 1e4;
 constexpr double kLeastMpps = 1e-6;
 constexpr uint32_t kLargestPage = 1U << 30;

@@ -1,6 +1,6 @@
 #include "config/congestion.h"
 
-#include <fmt/format.h>
+#include <functional>
 
 #include "base/registry.h"
 #include "cc/controllers.h"
@@ -32,27 +32,12 @@ void read_tuning(Section& section, const cc::Kind& kind, cc::Config& config) {
     }
 }
 
-void read_controllers_by_priority(Section& section, cc::Config& config) {
-    constexpr std::string_view kKey = "by_priority";
-    const std::optional<Value> map = section.find(kKey);
-    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
-        config.by_priority[Integer{0, kPriorities - 1}.of_name(entry)] =
-            OneOf{cc::controller_names()}(entry);
-    }
-    std::vector<std::string> pairs;
-    for (size_t priority = 0; priority < kPriorities; ++priority) {
-        if (!config.by_priority[priority].empty()) {
-            pairs.push_back(fmt::format("{}: {}", priority, config.by_priority[priority]));
-        }
-    }
-    section.list(kKey, fmt::format("{{{}}}", fmt::join(pairs, ", ")));
-}
-
 }  // namespace
 
 void read_congestion(Section& section, cc::Config& config) {
     section.read("controller", config.controller, OneOf{cc::controller_names()});
-    read_controllers_by_priority(section, config);
+    read_numbered(section, "by_priority", 0, config.by_priority, OneOf{cc::controller_names()},
+                  std::identity{});
     section.read("cnp_interval_us", config.cnp_interval, Duration{1us, 1s});
     section.read("cnp_priority", config.cnp_priority, Integer{0, kPriorities - 1});
     section.read("ack_priority", config.ack_priority, Integer{0, kPriorities - 1});

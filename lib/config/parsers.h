@@ -90,6 +90,24 @@ auto per_priority(Parser parse) {
     };
 }
 
+// A map from numbers, `least` and up, to the items of `table`; the rest stay as they are. A listing
+// has the items for which `write` gives any text.
+template <typename Table, typename Parser, typename Writer>
+void read_numbered(Section& section, std::string_view key, size_t least, Table& table,
+                   const Parser& parse, const Writer& write) {
+    const std::optional<Value> map = section.find(key);
+    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
+        table[Integer{least, table.size() - 1}.of_name(entry)] = parse(entry);
+    }
+    std::string pairs;
+    for (size_t index = least; index < table.size(); ++index) {
+        if (const std::string text = write(table[index]); !text.empty()) {
+            pairs += (pairs.empty() ? "" : ", ") + std::to_string(index) + ": " + text;
+        }
+    }
+    section.list(key, "{" + pairs + "}");
+}
+
 bool boolean(const Value& value);
 // From 0 to 1.
 double probability(const Value& value);

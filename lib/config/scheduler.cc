@@ -10,26 +10,14 @@ namespace {
 constexpr uint64_t kMostQuantumBytes = 1U << 30;
 constexpr uint64_t kMostBurstBytes = 1U << 24;
 
-// A map from priorities to rates, which leaves the others as they are.
-void read_class_limits(Section& section, sched::Limits& limits) {
-    constexpr std::string_view kKey = "class_gbps";
-    const std::optional<Value> map = section.find(kKey);
-    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
-        limits.each_class[Integer{0, kPriorities - 1}.of_name(entry)] = gigabits_per_second(entry);
-    }
-    std::vector<std::string> pairs;
-    for (size_t priority = 0; priority < kPriorities; ++priority) {
-        if (const BitRate rate = limits.each_class[priority]; !rate.unlimited()) {
-            const double gbps = static_cast<double>(rate.bits_per_second) / std::giga::num;
-            pairs.push_back(fmt::format("{}: {}", priority, gbps));
-        }
-    }
-    section.list(kKey, fmt::format("{{{}}}", fmt::join(pairs, ", ")));
+std::string limit_text(BitRate rate) {
+    const double gbps = static_cast<double>(rate.bits_per_second) / std::giga::num;
+    return rate.unlimited() ? "" : fmt::to_string(gbps);
 }
 
 void read_limits(Section& section, sched::Limits& limits) {
     section.read("qp_gbps", limits.each_qp, gigabits_per_second);
-    read_class_limits(section, limits);
+    read_numbered(section, "class_gbps", 0, limits.each_class, gigabits_per_second, limit_text);
     section.read("burst_bytes", limits.burst_bytes, Integer{1, kMostBurstBytes});
 }
 

@@ -1,9 +1,6 @@
 #include "config/sections.h"
 
-#include <fmt/format.h>
 #include <sched.h>
-
-#include <span>
 
 #include "config/cache.h"
 #include "config/congestion.h"
@@ -37,23 +34,11 @@ void read_pfc(Section& section, nic::PfcConfig& config) {
     section.read("headroom_kb", config.headroom_bytes, Kilobytes{});
 }
 
-// A map from numbers to priorities, which leaves the rest of `table` as it is.
-void read_priority_table(Section& section, std::string_view key, size_t least,
-                         std::span<uint8_t> table) {
-    const std::optional<Value> map = section.find(key);
-    for (const Value& entry : map ? map->entries() : std::vector<Value>{}) {
-        table[Integer{least, table.size() - 1}.of_name(entry)] = Integer{0, kPriorities - 1}(entry);
-    }
-    std::vector<std::string> pairs;
-    for (size_t index = least; index < table.size(); ++index) {
-        pairs.push_back(fmt::format("{}: {}", index, table[index]));
-    }
-    section.list(key, "{" + fmt::to_string(fmt::join(pairs, ", ")) + "}");
-}
-
 void read_priority(Section& section, nic::PriorityTables& tables) {
-    read_priority_table(section, "dscp", 1, tables.by_dscp);
-    read_priority_table(section, "service_level", 0, tables.by_service_level);
+    constexpr Integer kPriority{0, kPriorities - 1};
+    const auto write = [](uint8_t priority) { return std::to_string(priority); };
+    read_numbered(section, "dscp", 1, tables.by_dscp, kPriority, write);
+    read_numbered(section, "service_level", 0, tables.by_service_level, kPriority, write);
 }
 
 void read_memory(Section& section, nic::Config& config) {

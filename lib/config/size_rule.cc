@@ -19,9 +19,9 @@ constexpr size_t kSizeSamples = 10'000;
 // empty, and a message there seldom waits.
 std::vector<uint32_t> thresholds_for(const traffic::Sizes& sizes,
                                      sched::SizeRule::Measure measure) {
-    std::vector<uint32_t> sample;
+    std::vector<uint32_t> sample(kSizeSamples);
     for (size_t index = 0; index < kSizeSamples; ++index) {
-        sample.push_back(sizes.quantile((index + 0.5) / kSizeSamples));
+        sample[index] = sizes.quantile((index + 0.5) / kSizeSamples);
     }
     const auto bytes_within = [&](uint32_t threshold) {
         const uint32_t of_longer = measure == sched::SizeRule::Measure::kWhole ? 0 : threshold;

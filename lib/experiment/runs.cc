@@ -79,7 +79,8 @@ std::string run_id(const config::Plan& plan, size_t run) {
 bool is_run_id(std::string_view name) {
     const size_t dash = name.find('-');
     const size_t mark = name.rfind(kSeedMark);
-    return mark != std::string_view::npos && dash < mark && to_number<size_t>(name.substr(0, dash)) &&
+    return mark != std::string_view::npos && dash < mark &&
+           to_number<size_t>(name.substr(0, dash)) &&
            to_number<size_t>(name.substr(mark + kSeedMark.size()));
 }
 

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <span>
 
 #include "base/lines.h"
-#include "base/words.h"
 #include "base/numbers.h"
+#include "base/words.h"
 
 namespace ronic::hpcc {
 namespace {

@@ -85,7 +85,7 @@ private:
     uint32_t best_ = 0;
 };
 
-class Smart final : public Strict, Throttle {
+class Smart final : public Strict, public Throttle {
 public:
     explicit Smart(const Config& config) : Strict(config), tuner_(config) {}
 

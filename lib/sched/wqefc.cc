@@ -21,7 +21,7 @@ constexpr Parameter kTinyCredits = Parameter::whole("credits", 512, 1, 1 << 20);
 constexpr Parameter kPollEvery = Parameter::whole("poll_every", 4, 1, 32768);
 constexpr Parameter kTinyGuard{"guard_kb", 16, 0, 1e9};
 
-class Wqefc final : public Strict, Throttle {
+class Wqefc final : public Strict, public Throttle {
 public:
     explicit Wqefc(const Config& config)
         : Strict(static_cast<uint64_t>(config.value_of("wqefc", kTinyGuard) * std::kilo::num)),

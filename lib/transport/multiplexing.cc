@@ -50,7 +50,7 @@ Membership::Membership(PhysicalContexts& contexts, const MultiplexingConfig& con
 
 // A packet that is sent again is on record already.
 cc::Sequence Membership::on_sent(wire::Psn psn) {
-    if (unanswered_.empty() || unanswered_[unanswered_.size() - 1].psn < psn) {
+    if (unanswered_.empty() || unanswered_.back().psn < psn) {
         unanswered_.push({psn, context_.next});
     }
     return context_.next++;

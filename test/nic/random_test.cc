@@ -16,6 +16,23 @@ T one_of(Random& random, std::initializer_list<T> choices) {
     return choices.begin()[random.below(choices.size())];
 }
 
+void draw_stages(Random& random, nic::Config& nic) {
+    const std::vector<std::string> policies = sched::policy_names();
+    nic.scheduler.policy = policies[random.below(policies.size())];
+    nic.scheduler.parameters[{"wqefc", "credits"}] = 4;
+    nic.scheduler.parameters[{"wqefc", "tiny_bytes"}] = 1000;
+    nic.scheduler.credits = one_of(random, {1, 5, 32, 256});
+    nic.scheduler.quantum_bytes = one_of(random, {1, 5000, 256 * 1024});
+    nic.cache = {.entries = 2, .ways = 2, .miss_latency = one_of(random, {0ns, 300ns})};
+    if (random.chance(0.3)) {
+        nic.cache.wqes = {.entries = 4, .ways = 2};
+        nic.cache.translations = {.entries = 2, .ways = 2};
+        nic.cache.pcie = {.latency = 250ns, .rate = BitRate::gbps(50), .parallel_reads = 2};
+        nic.cache.wqe_time = 200ns;
+        nic.cache.receive_packets = 4;
+    }
+}
+
 // Every part of the NIC is made small at times, so that its limits are met.
 Options draw_options(Random& random, double loss) {
     Options options{.seed = random.next()};
@@ -23,20 +40,7 @@ Options draw_options(Random& random, double loss) {
                       .duplication = one_of(random, {0.0, 0.02, 0.1}),
                       .reordering = one_of(random, {0.0, 0.02, 0.1})};
     options.nic.link_rate = BitRate::gbps(one_of(random, {0, 25, 100}));
-    const std::vector<std::string> policies = sched::policy_names();
-    options.nic.scheduler.policy = policies[random.below(policies.size())];
-    options.nic.scheduler.parameters[{"wqefc", "credits"}] = 4;
-    options.nic.scheduler.parameters[{"wqefc", "tiny_bytes"}] = 1000;
-    options.nic.scheduler.credits = one_of(random, {1, 5, 32, 256});
-    options.nic.scheduler.quantum_bytes = one_of(random, {1, 5000, 256 * 1024});
-    options.nic.cache = {.entries = 2, .ways = 2, .miss_latency = one_of(random, {0ns, 300ns})};
-    if (random.chance(0.3)) {
-        options.nic.cache.wqes = {.entries = 4, .ways = 2};
-        options.nic.cache.translations = {.entries = 2, .ways = 2};
-        options.nic.cache.pcie = {.latency = 250ns, .rate = BitRate::gbps(50), .parallel_reads = 2};
-        options.nic.cache.wqe_time = 200ns;
-        options.nic.cache.receive_packets = 4;
-    }
+    draw_stages(random, options.nic);
     options.nic.transport.window_packets = one_of(random, {1, 7, 512, 512});
     if (random.chance(0.25)) {
         options.nic.transport.congestion = {"fixed", {BitRate::gbps(10), 10'000}};
@@ -284,6 +288,7 @@ private:
     static Options options_for(Extended which, Random& random) {
         Options options{
             .qp = {.depth = 8}, .tier = static_cast<Tier>(random.below(3)), .seed = random.next()};
+        draw_stages(random, options.nic);
         extend(options, which, random);
         return options;
     }

@@ -27,8 +27,8 @@ Config draw_config(const std::string& policy, Random& random) {
     std::ranges::generate(config.weights, [&] { return 1 + random.below(8); });
     config.parameters = {{{"strict", "guard_kb"}, 20},
                          {{"smart", "epoch_us"}, 20},
-                         {{"wqefc", "credits"}, 1 + random.below(30)},
-                         {{"wqefc", "poller"}, random.below(2)}};
+                         {{"wqefc", "credits"}, 1.0 + random.below(30)},
+                         {{"wqefc", "poller"}, 1.0 * random.below(2)}};
     if (random.chance(0.3)) {
         config.limits = {BitRate::gbps(3), {BitRate::gbps(4), BitRate::gbps(1)}, 5000};
     }
@@ -141,7 +141,7 @@ double error_in_shares(Config config, const std::vector<uint32_t>& sizes) {
     }
     constexpr Nanos kLength = 20ms;
     saturate(rig, sizes, kLength);
-    const double total = std::accumulate(&config.weights[0], &config.weights[sizes.size()], 0);
+    const double total = std::accumulate(&config.weights[0], &config.weights[sizes.size()], 0.0);
     double worst = 0;
     for (uint32_t qp = 0; qp < sizes.size(); ++qp) {
         const double due = kLength.count() * config.weights[qp] / total;
