@@ -101,7 +101,7 @@ void read_numbered(Section& section, std::string_view key, size_t least, Table& 
     }
     std::string pairs;
     for (size_t index = least; index < table.size(); ++index) {
-        if (const std::string text = write(table[index]); !text.empty()) {
+        if (const std::string& text = write(table[index]); !text.empty()) {
             pairs += (pairs.empty() ? "" : ", ") + std::to_string(index) + ": " + text;
         }
     }

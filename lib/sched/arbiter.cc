@@ -103,42 +103,6 @@ void Arbiter::on_doorbell(Flow& flow, const Doorbell& doorbell, Instant now) {
     add_work(flow, {estimate_packets(new_wqes, doorbell.head, flow.mtu), doorbell.head}, now);
 }
 
-void Arbiter::on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now) {
-    flow.posted = doorbell.producer;
-    if (flow.work != nullptr && flow.held_back() > flow.work->depth()) {
-        // No honest program writes that. The transport is shown it, and fails the QP.
-        throttle_->forget(flow);
-        flow.producer = flow.posted;
-        flow.retired = flow.posted;
-    }
-    if (flow.held_back() == 0) {
-        add_work(flow, {}, now);
-    } else {
-        admit(flow, throttle_->admit(flow, now), now);
-    }
-}
-
-// News of WQEs that entered under an earlier policy is ignored.
-void Arbiter::on_progress(Flow& flow, const Progress& progress, Instant now) {
-    if (flow.qp != progress.qp || throttle_ == nullptr ||
-        progress.retired - flow.retired > flow.producer - flow.retired) {
-        return;
-    }
-    flow.retired = progress.retired;
-    throttle_->on_retired(flow, now);
-    if (flow.held_back() != 0) {
-        admit(flow, throttle_->admit(flow, now), now);
-    }
-}
-
-void Arbiter::admit(Flow& flow, uint32_t wqes, Instant now) {
-    if (wqes != 0) {
-        const Head head = flow.head_at(flow.producer);
-        flow.producer += wqes;
-        add_work(flow, {estimate_packets(wqes, head, flow.mtu), head}, now);
-    }
-}
-
 void Arbiter::on_wake(Flow& flow, const Wake& wake, Instant now) {
     if (flow.qp != wake.qp) {
         return;

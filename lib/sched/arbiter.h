@@ -63,7 +63,7 @@ private:
     void advance(SharedContext& context, Instant now);
     void leave_context(Flow& flow);
     void on_throttled_doorbell(Flow& flow, const Doorbell& doorbell, Instant now);
-    void admit(Flow& flow, uint32_t wqes, Instant now);
+    void admit(Flow& flow, Instant now);
 
     void change_paused(PrioritySet paused, Instant now);
     Flow* pick(Instant now);

@@ -110,8 +110,13 @@ transport::Extensions draw_extensions(Random& random, Extended which) {
 void extend(Options& options, Extended which, Random& random) {
     options.nic.transport.extensions = draw_extensions(random, which);
     options.extensions_of_b = draw_extensions(random, which);
-    if (which == Extended::kOneEnd) {
-        (random.chance(0.5) ? options.nic.transport.extensions : *options.extensions_of_b) = {};
+    if (which != Extended::kOneEnd) {
+        return;
+    }
+    if (random.chance(0.5)) {
+        options.nic.transport.extensions = transport::Extensions{};
+    } else {
+        options.extensions_of_b = transport::Extensions{};
     }
 }
 

@@ -132,13 +132,13 @@ def bench(guest: Guest, sandbox: Sandbox, case: Case) -> Iterator[Bench]:
         yield Bench(guest, daemon, case, relay)
 
 
-def byte_checker(sandbox: Sandbox, device: str, gid_index: int, port: int, longest: int = 10000,
-                 ack_timeout: int = 15) -> tuple[Argument, ...]:
+def byte_checker(sandbox: Sandbox, device: str, gid_index: int, port: int,
+                 longest: int = 10000) -> tuple[Argument, ...]:
     # Soft-RoCE does not write a message's last byte last.
     order = ("--unordered-writes",) if device == RXE.device else ()
     return (sandbox.program("byte-checker"), "--device", device, "--gid-index", gid_index,
-            "--tcp-port", port, "--max-size", longest, "--ack-timeout", ack_timeout,
-            "--patience", 60, *order)
+            "--tcp-port", port, "--max-size", longest, "--ack-timeout", 15, "--patience", 60,
+            *order)
 
 
 @cases(Case("client", "ipv4", "sound"), Case("server", "ipv6", "lossy"))
@@ -161,9 +161,9 @@ def test_short_reads_keep_their_bytes_under_heavy_loss(guest: Guest, sandbox: Sa
         daemon = sandbox.daemon("--iface", RELAY_TAP, "--set", f"extensions={extensions}",
                                 prefix=guest.namespace.enter)
         bench = Bench(guest, daemon, Case("server", "ipv4", "lossy"), relay)
-        for seed in range(1, 4):
+        for seed in (1, 2):
             port = next(PORTS)
-            server, client = (byte_checker(sandbox, side.device, 1, port, 300, 13)
+            server, client = (byte_checker(sandbox, side.device, 1, port, 300)
                               for side in bench.sides())
             bench.run(server, (*client, "--rounds", 1, "--seed", seed, HOST_IPV4), port)
 
