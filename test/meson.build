@@ -15,6 +15,9 @@ foreach folder : [
   subdir(folder)
 endforeach
 
+# Sanitizers make a property's case ten times as slow, so they are given fewer.
+cases = get_option('b_sanitize') == 'none' ? 100 : 20
+
 foreach name, unit : unit_tests
   program = executable(name + '-test', unit['sources'],
     dependencies: [unit['dependencies'], gtest, rapidcheck],
@@ -24,7 +27,7 @@ foreach name, unit : unit_tests
   foreach shard : range(shards)
     test(shards == 1 ? name : f'@name@-@shard@', program,
       env: {
-        'RC_PARAMS': 'seed=1',
+        'RC_PARAMS': f'seed=1 max_success=@cases@',
         'GTEST_TOTAL_SHARDS': shards.to_string(),
         'GTEST_SHARD_INDEX': shard.to_string(),
       },

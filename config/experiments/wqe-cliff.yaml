@@ -1,5 +1,5 @@
-# Too many outstanding WQEs, as the authors of SMART measured it: each thread has a QP, posts `depth`
-# READs of 8 bytes, waits for them all, and repeats.
+# Too many outstanding WQEs, as the authors of SMART measured it: each thread has a QP, posts
+# `depth` READs of 8 bytes, waits for them all, and repeats.
 title: The WQE cache's cliff
 warmup: 1500us
 duration: 2ms

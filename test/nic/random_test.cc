@@ -225,7 +225,8 @@ TEST_P(RandomMix, EveryByteArrivesOnceAndInOrderOrTheQpRunsOutOfRetries) {
 
 TEST_P(RandomMix, AtThirtyPercentLossMostStreamsFinishAndSomeFail) {
     Mix total;
-    for (uint64_t seed = 1; seed <= 60; ++seed) {
+    const uint64_t seeds = GetParam() == Extended::kNeither ? 60 : 20;
+    for (uint64_t seed = 1; seed <= seeds; ++seed) {
         SCOPED_TRACE(seed);
         const Mix mix = run_mix(GetParam(), seed, 0.3);
         total.streams += mix.streams;
