@@ -17,6 +17,11 @@ public:
     // Takes over a prefix of `packets`, at most kBurst, and returns its length.
     virtual size_t send(std::span<const Packet> packets, Instant now) = 0;
 
+    // A device with several queues is a Port for each, of which this is the first. Any of them may
+    // deliver any frame, and each may be used by threads of its own.
+    virtual size_t queues() const { return 1; }
+    virtual Port& queue(size_t /*index*/) { return *this; }
+
     // Any thread may ask.
     virtual bool link_up() const { return true; }
 

@@ -75,6 +75,9 @@ struct Config {
     uint32_t vendor_id = 0x025200;
     uint32_t part_id = 1;
 
+    // The pipelines that its QPs are spread over. Its port is asked for as many queues.
+    uint32_t shards = 1;
+
     bool direct_memory = true;
     uint64_t seed = 1;
 
