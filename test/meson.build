@@ -9,7 +9,7 @@ endif
 unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
-  'net', 'cm', 'config', 'hostmem', 'verbs', 'programs',
+  'net', 'cm', 'config', 'ethdev', 'hostmem', 'verbs', 'programs',
   'capture', 'traffic', 'hpcc', 'experiment', 'cc', 'fabric', 'simulation',
 ]
   subdir(folder)

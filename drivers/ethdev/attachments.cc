@@ -21,13 +21,15 @@ uint32_t longest_payload(const nic::Config& nic, const KernelInterface& interfac
 
 class Opener {
 public:
-    Opener(const MbufPool& pool, const Log& log) : pool_(pool), log_(log) {}
+    Opener(const std::vector<config::NicSettings>& nics, const MbufPool& pool, const Log& log)
+        : nics_(nics), pool_(pool), log_(log) {}
 
     Attachment open(const config::NicSettings& settings, const config::RingPort& port) {
         if (auto waiting = far_ends_.extract(settings.nic.name)) {
             return {settings.nic, std::move(waiting.mapped())};
         }
-        auto [near, far] = make_ring_pair(fmt::format("link{}", rings_++), pool_);
+        const size_t queues = std::min(settings.nic.shards, shards_of(port.peer));
+        auto [near, far] = make_ring_pair(fmt::format("link{}", rings_++), pool_, queues);
         far_ends_[port.peer] = std::move(far);
         return {settings.nic, std::move(near)};
     }
@@ -70,6 +72,12 @@ public:
     }
 
 private:
+    uint32_t shards_of(const std::string& name) const {
+        const auto named = [&](const config::NicSettings& each) { return each.nic.name == name; };
+        return std::ranges::find_if(nics_, named)->nic.shards;
+    }
+
+    const std::vector<config::NicSettings>& nics_;
     const MbufPool& pool_;
     const Log& log_;
     // By the name of the NIC that each waits for.
@@ -79,18 +87,20 @@ private:
 
 }  // namespace
 
-size_t packets_held(const config::Port& port) {
+size_t packets_held(const config::Port& port, size_t queues) {
     if (std::holds_alternative<config::RingPort>(port)) {
-        return kRingSlots;
+        return queues * kRingSlots;
+    }
+    if (std::holds_alternative<config::PciPort>(port)) {
+        return queues * 2 * (Device::kDescriptors + dataplane::kBurst);
     }
     // The drivers that copy take a burst of buffers at a time.
-    const size_t queued = std::holds_alternative<config::PciPort>(port) ? Device::kDescriptors : 0;
-    return 2 * (queued + dataplane::kBurst);
+    return 2 * dataplane::kBurst;
 }
 
 std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, const MbufPool& pool,
                                const Log& log) {
-    Opener opener(pool, log);
+    Opener opener(nics, pool, log);
     std::vector<Attachment> attachments;
     for (const config::NicSettings& settings : nics) {
         try {

@@ -15,10 +15,11 @@ struct Attachment {
     std::optional<int> arrival_fd;
 };
 
-// The most buffers that such a port holds at once.
-size_t packets_held(const config::Port& port);
+// The most buffers that such a port holds at once, when it is asked for that many queues.
+size_t packets_held(const config::Port& port, size_t queues = 1);
 
-// One for each NIC, in order. A failure throws std::runtime_error, naming the NIC.
+// One for each NIC, in order. Ring and PCI ports have up to a queue for each of the NIC's shards,
+// and the others have one. A failure throws std::runtime_error, naming the NIC.
 std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, const MbufPool& pool,
                                const Log& log);
 

@@ -36,20 +36,26 @@ Device::~Device() {
     rte_eth_dev_close(id_);
 }
 
-void Device::configure(const MbufPool& pool, uint32_t mtu) const {
+void Device::configure(const MbufPool& pool, const DeviceSetup& setup) const {
     rte_eth_conf settings{};
-    settings.rxmode.mtu = mtu;
-    succeeded(rte_eth_dev_configure(id_, 1, 1, &settings), "configuring the port");
+    settings.rxmode.mtu = setup.mtu;
+    settings.rxmode.mq_mode = setup.rss_fields != 0 ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE;
+    settings.rx_adv_conf.rss_conf.rss_hf = setup.rss_fields;
+    succeeded(rte_eth_dev_configure(id_, setup.queues, setup.queues, &settings),
+              "configuring the port");
 
     uint16_t rx_descriptors = kDescriptors;
     uint16_t tx_descriptors = kDescriptors;
     succeeded(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &rx_descriptors, &tx_descriptors),
               "sizing the port's queues");
     const int socket = rte_eth_dev_socket_id(id_);
-    succeeded(rte_eth_rx_queue_setup(id_, 0, rx_descriptors, socket, nullptr, pool.mempool()),
-              "setting up the receive queue");
-    succeeded(rte_eth_tx_queue_setup(id_, 0, tx_descriptors, socket, nullptr),
-              "setting up the transmit queue");
+    for (uint16_t queue = 0; queue < setup.queues; ++queue) {
+        succeeded(
+            rte_eth_rx_queue_setup(id_, queue, rx_descriptors, socket, nullptr, pool.mempool()),
+            "setting up a receive queue");
+        succeeded(rte_eth_tx_queue_setup(id_, queue, tx_descriptors, socket, nullptr),
+                  "setting up a transmit queue");
+    }
 }
 
 void Device::start() const {
@@ -65,9 +71,10 @@ bool Device::link_up() const {
     return rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
 }
 
-size_t Device::receive(std::span<Packet> packets) const {
+size_t Device::receive(std::span<Packet> packets, uint16_t queue) const {
     std::array<rte_mbuf*, kBurst> mbufs;
-    const size_t count = rte_eth_rx_burst(id_, 0, mbufs.data(), std::min(packets.size(), kBurst));
+    const size_t count =
+        rte_eth_rx_burst(id_, queue, mbufs.data(), std::min(packets.size(), kBurst));
     for (size_t index = 0; index < count; ++index) {
         rte_mbuf* mbuf = mbufs[index];
         if (mbuf->next != nullptr) [[unlikely]] {
@@ -80,7 +87,7 @@ size_t Device::receive(std::span<Packet> packets) const {
     return count;
 }
 
-size_t Device::send(std::span<const Packet> packets) const {
+size_t Device::send(std::span<const Packet> packets, uint16_t queue) const {
     std::array<rte_mbuf*, kBurst> mbufs;
     const size_t count = std::min(packets.size(), kBurst);
     for (size_t index = 0; index < count; ++index) {
@@ -92,7 +99,7 @@ size_t Device::send(std::span<const Packet> packets) const {
         mbuf->ol_flags = 0;
         mbufs[index] = mbuf;
     }
-    return count == 0 ? 0 : rte_eth_tx_burst(id_, 0, mbufs.data(), count);
+    return count == 0 ? 0 : rte_eth_tx_burst(id_, queue, mbufs.data(), count);
 }
 
 }  // namespace ronic::ethdev

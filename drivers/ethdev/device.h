@@ -1,4 +1,4 @@
-// One rte_ethdev port with a queue each way, which moves Packets. It is closed with the object.
+// One rte_ethdev port and its queues, which move Packets. It is closed with the object.
 #pragma once
 
 #include <string>
@@ -9,6 +9,16 @@ namespace ronic::ethdev {
 
 // Passes a DPDK call's result through, or throws the errno value that it is the negative of.
 int succeeded(int result, const std::string& what);
+
+// What a device is asked for.
+struct DeviceSetup {
+    uint16_t queues = 1;  // Each way.
+    // Zero leaves the MTU alone, as virtual devices need: they claim a limit of 1,518 bytes, and
+    // carry whatever fits their slots.
+    uint32_t mtu = 0;
+    // The RTE_ETH_RSS_* fields that choose a frame's receive queue. Zero is no RSS.
+    uint64_t rss_fields = 0;
+};
 
 class Device {
 public:
@@ -25,16 +35,14 @@ public:
 
     uint16_t id() const { return id_; }
 
-    // Zero leaves the MTU alone, as virtual devices need: they claim a limit of 1,518 bytes, and
-    // carry whatever fits their slots.
-    void configure(const MbufPool& pool, uint32_t mtu = 0) const;
+    void configure(const MbufPool& pool, const DeviceSetup& setup = {}) const;
     void start() const;
     void stop() const;
     bool link_up() const;
 
-    // As in dataplane::Port.
-    size_t receive(std::span<dataplane::Packet> packets) const;
-    size_t send(std::span<const dataplane::Packet> packets) const;
+    // As in dataplane::Port. Each direction of each queue is for one thread at a time.
+    size_t receive(std::span<dataplane::Packet> packets, uint16_t queue = 0) const;
+    size_t send(std::span<const dataplane::Packet> packets, uint16_t queue = 0) const;
 
 private:
     uint16_t id_ = 0;

@@ -8,6 +8,7 @@
 #include "drivers/ethdev/device.h"
 #include "drivers/ethdev/link_mtu.h"
 #include "drivers/ethdev/nap.h"
+#include "drivers/ethdev/queue_set.h"
 
 namespace ronic::ethdev {
 namespace {
@@ -37,21 +38,26 @@ void accept_multicast(uint16_t id) {
     }
 }
 
-class PciPort final : public dataplane::Port {
+// Without RSS a device may put frames in any of its queues, or all in the first.
+DeviceSetup setup_for(uint16_t id, const nic::Config& nic) {
+    rte_eth_dev_info device{};
+    succeeded(rte_eth_dev_info_get(id, &device), "asking about the port");
+    const auto queues = std::min<uint32_t>({nic.shards, device.max_rx_queues, device.max_tx_queues});
+    return {.queues = static_cast<uint16_t>(queues),
+            .mtu = std::max<uint32_t>(nic.mtu + kRoceOverhead, RTE_ETHER_MTU),
+            .rss_fields = queues > 1 ? device.flow_type_rss_offloads & RTE_ETH_RSS_UDP : 0};
+}
+
+class PciQueue : public dataplane::Port {
 public:
-    PciPort(const config::PciPort& config, const nic::Config& nic, const MbufPool& pool)
-        : device_(find_port(config.device)) {
-        device_.configure(pool, std::max<uint32_t>(nic.mtu + kRoceOverhead, RTE_ETHER_MTU));
-        accept_frames_for(device_.id(), nic.mac);
-        accept_multicast(device_.id());
-        device_.start();
-    }
+    PciQueue(uint16_t index, std::shared_ptr<const Device> device)
+        : device_(std::move(device)), index_(index) {}
 
     // Vector drivers deliver nothing to a burst of fewer than four or eight, so the device is
     // always asked for a whole one.
     size_t receive(std::span<dataplane::Packet> packets, Instant now) override {
         if (waiting_.empty()) {
-            waiting_ = std::span(burst_).first(device_.receive(burst_));
+            waiting_ = std::span(burst_).first(device_->receive(burst_, index_));
         }
         const size_t count = std::min(packets.size(), waiting_.size());
         std::ranges::copy(waiting_.first(count), packets.begin());
@@ -63,14 +69,15 @@ public:
     size_t send(std::span<const dataplane::Packet> packets, Instant now) override {
         nap_.on_send(now);
         wake_receiver();
-        return device_.send(packets);
+        return device_->send(packets, index_);
     }
 
-    bool link_up() const override { return device_.link_up(); }
+    bool link_up() const override { return device_->link_up(); }
     Instant next_deadline() const override { return nap_.end(); }
 
 private:
-    Device device_;
+    std::shared_ptr<const Device> device_;
+    uint16_t index_;
     Nap nap_;
     std::array<dataplane::Packet, dataplane::kBurst> burst_;
     std::span<dataplane::Packet> waiting_;
@@ -80,7 +87,13 @@ private:
 
 std::unique_ptr<dataplane::Port> make_pci_port(const config::PciPort& config,
                                                const nic::Config& nic, const MbufPool& pool) {
-    return std::make_unique<PciPort>(config, nic, pool);
+    const auto device = std::make_shared<Device>(find_port(config.device));
+    const DeviceSetup setup = setup_for(device->id(), nic);
+    device->configure(pool, setup);
+    accept_frames_for(device->id(), nic.mac);
+    accept_multicast(device->id());
+    device->start();
+    return std::make_unique<QueueSet<PciQueue>>(setup.queues, device);
 }
 
 uint32_t fit_mtu_to_device(const config::NicSettings& settings, const config::PciPort& config) {
