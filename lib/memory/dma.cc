@@ -107,6 +107,11 @@ void Dma::write_tail(Target to, std::span<const std::byte> tail) {
 }
 
 std::optional<uint64_t> Dma::atomic(Target word, const AtomicOperation& operation) {
+    // Also for a mapped word, which another region may reach by copying.
+    std::unique_lock<std::mutex> lock;
+    if (atomic_locks_ != nullptr) {
+        lock = std::unique_lock(atomic_locks_->of(address_of(word)));
+    }
     std::byte* mapped = run_at(word).mapped;
     if (mapped != nullptr && address_of(word) % kWord == 0) {
         counters_.direct_bytes.add(kWord);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -24,6 +25,16 @@ struct AtomicOperation {
     uint64_t swap_or_add = 0;
 };
 
+// Keeps apart the atomics of Dmas on several threads. A word's lock follows from its place in its
+// page, which is the same however it is reached.
+class AtomicLocks {
+public:
+    std::mutex& of(uint64_t address) { return locks_[address / sizeof(uint64_t) % locks_.size()]; }
+
+private:
+    std::array<std::mutex, 64> locks_;
+};
+
 class Dma {
 public:
     void read(Target from, std::span<std::byte> into);
@@ -38,6 +49,9 @@ public:
     // Returns the word's old value, or nothing if it could not be reached. Mapped memory takes a
     // locked instruction; elsewhere it is atomic only against this NIC. Nothing may be pending.
     std::optional<uint64_t> atomic(Target word, const AtomicOperation& operation);
+
+    // For a NIC that has several Dmas.
+    void share_atomics(AtomicLocks& locks) { atomic_locks_ = &locks; }
 
     // Finishes the copies, and says whether all since the last flush succeeded.
     bool flush() {
@@ -67,6 +81,7 @@ private:
     bool failed_ = false;
     bool discards_ = false;
     DmaCounters counters_;
+    AtomicLocks* atomic_locks_ = nullptr;
 };
 
 }  // namespace ronic::memory
