@@ -14,13 +14,14 @@ constexpr Nanos kStreamPause = std::chrono::microseconds(2);
 
 }  // namespace
 
-DoorbellStage::DoorbellStage(Channels& channels) : doorbells_(channels.doorbells) {
+DoorbellStage::DoorbellStage(Channels& channels, hostif::DoorbellShare share)
+    : doorbells_(channels.doorbells), share_(share) {
     watched_.reserve(kMaxWatched);
 }
 
 bool DoorbellStage::poll(Instant now) {
     for (hostif::DoorbellPage* page : pages_) {
-        if (page->any_rung()) {
+        if (page->any_rung(share_)) {
             collect(*page);
         }
     }
@@ -37,12 +38,13 @@ bool DoorbellStage::poll(Instant now) {
 }
 
 void DoorbellStage::collect(hostif::DoorbellPage& page) {
-    page.collect([&](uint32_t slot) {
+    const auto note = [&](uint32_t slot) {
         Queue* queue = queues_.find(slot);
         if (queue != nullptr && queue->page == &page) {
             rung_.push_back(*queue);
         }
-    });
+    };
+    page.collect(note, share_);
 }
 
 void DoorbellStage::review_watched(Instant now) {
@@ -102,14 +104,14 @@ bool DoorbellStage::before_sleep() {
         unwatch(watched_.size() - 1);
     }
     for (hostif::DoorbellPage* page : pages_) {
-        page->set_asleep(true);
+        page->set_asleep(true, share_);
     }
     return true;
 }
 
 void DoorbellStage::after_sleep() {
     for (hostif::DoorbellPage* page : pages_) {
-        page->set_asleep(false);
+        page->set_asleep(false, share_);
     }
 }
 

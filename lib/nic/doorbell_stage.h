@@ -16,7 +16,7 @@ namespace ronic::nic {
 
 class DoorbellStage final : public dataplane::Stage {
 public:
-    explicit DoorbellStage(Channels& channels);
+    explicit DoorbellStage(Channels& channels, hostif::DoorbellShare share = {});
 
     bool poll(Instant now) override;
     bool before_sleep() override;
@@ -50,6 +50,7 @@ private:
     void announce(Queue& queue, Instant now);
 
     dataplane::Channel<sched::Doorbell>& doorbells_;
+    hostif::DoorbellShare share_;
     std::vector<hostif::DoorbellPage*> pages_;
     SlotTable<Queue> queues_;
     List<Queue> rung_;
