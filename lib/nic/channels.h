@@ -36,7 +36,8 @@ struct Channels {
 
     // Every grant, report and credit message stands for at least one credit, so a channel as deep
     // as there are credits cannot fill.
-    Channels(uint32_t credit_limit, bool modelled)
+    Channels(uint32_t credit_limit, bool modelled,
+             dataplane::Channel<dataplane::Packet>* steered = nullptr)
         : through_cache(modelled),
           grants(credit_limit),
           reports(credit_limit),
@@ -44,7 +45,8 @@ struct Channels {
           outgoing(credit_limit + transport::Outbox::kAckRoom),
           footprints(if_modelled(outgoing.capacity())),
           cached_reports(if_modelled(credit_limit)),
-          cached_outgoing(if_modelled(outgoing.capacity())) {}
+          cached_outgoing(if_modelled(outgoing.capacity())),
+          to_rx(steered != nullptr ? *steered : loopback) {}
 
     const bool through_cache;
     dataplane::Channel<sched::Doorbell> doorbells{kDepth};
@@ -71,6 +73,9 @@ struct Channels {
     dataplane::Channel<sched::Report>& to_scheduler = through_cache ? cached_reports : reports;
     dataplane::Channel<Incoming>& to_transport = through_cache ? cached_incoming : incoming;
     dataplane::Channel<transport::Outgoing>& to_tx = through_cache ? cached_outgoing : outgoing;
+
+    // The looped frames that rx reads. With shards, they are steered on their way from tx.
+    dataplane::Channel<dataplane::Packet>& to_rx;
 
 private:
     size_t if_modelled(size_t depth) const { return through_cache ? depth : 1; }

@@ -34,7 +34,7 @@ RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
 
 [[gnu::flatten]] bool RxStage::poll(Instant now) {
     // The two sources take turns at going first, so that neither starves when room is short.
-    const bool looped = channels_.loopback.waiting() != 0;
+    const bool looped = channels_.to_rx.waiting() != 0;
     size_t count = looped && loopback_first_ ? receive_looped() : 0;
     count += receive_from_port(now);
     count += looped && !loopback_first_ ? receive_looped() : 0;
@@ -48,7 +48,7 @@ RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
     channels_.incoming.publish();
     channels_.to_agents.publish();
     if (std::exchange(may_have_more_, false) || !buffer_.empty() ||
-        channels_.loopback.waiting() != 0) {
+        channels_.to_rx.waiting() != 0) {
         wake();
     }
     return true;
@@ -67,8 +67,7 @@ Instant RxStage::next_deadline() const {
 }
 
 [[gnu::noinline]] size_t RxStage::receive_looped() {
-    return channels_.loopback.drain(room(),
-                                    [&](const dataplane::Packet& packet) { steer(packet); });
+    return channels_.to_rx.drain(room(), [&](const dataplane::Packet& packet) { steer(packet); });
 }
 
 [[gnu::noinline]] size_t RxStage::release_buffered() {
