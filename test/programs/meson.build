@@ -114,3 +114,26 @@ if mpi.found()
 endif
 
 executable('arbiter-cost', 'arbiter_cost.cc', dependencies: [sched_dep, fmt])
+
+executable(
+    'qp-scale',
+    'scale/carry.cc',
+    'scale/connections.cc',
+    'scale/disturbances.cc',
+    'scale/goodput.cc',
+    'scale/main.cc',
+    'scale/stall.cc',
+    link_with: program_common,
+    dependencies: program_dependencies,
+    override_options: program_options,
+)
+
+# Only tools/bench needs this.
+executable(
+    'copy-crc-limit',
+    'limit/kernels.cc',
+    'limit/main.cc',
+    link_with: program_common,
+    dependencies: [wire_dep, fmt, dpdk.partial_dependency(compile_args: true, includes: true)],
+    build_by_default: false,
+)

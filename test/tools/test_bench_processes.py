@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmark.overheads import cpu_seconds, resident_bytes
 from benchmark.processes import Process, ToolError, free_port, run_pair
-from benchmark.ronic import cpu_seconds, resident_bytes
 
 SLOW_SERVER = """
 import socket, sys, time

@@ -1,4 +1,4 @@
-"""Reads figures out of what perftest, qperf and ucx_perftest print.
+"""Reads figures out of what the measured programs print.
 
 Each parser insists on the heading that names its unit, so a changed format is an error and not a
 wrong figure.
@@ -6,14 +6,18 @@ wrong figure.
 
 import math
 import re
+import statistics
 
 from benchmark.processes import ToolError
 
 BITS_PER_BYTE = 8
 GIGA = 1e9
 MEGA = 1e6
+KIB = 1024
 
 _PERFTEST_HEADING = re.compile(r"#\w+|\S[^[]*\[[^]]+\]")
+_TESTPMD_PERIOD = re.compile(r"Rx-pps:\s+(\d+)\s+Rx-bps:\s+(\d+)\n")
+_MAPPING = re.compile(r"^[0-9a-f]+-[0-9a-f]+ (.*)\n(?:.*\n)*?Rss:\s+(\d+) kB$", re.MULTILINE)
 
 
 def perftest_gbps(output: str) -> float:
@@ -45,6 +49,37 @@ def ucx_round_trip_us(output: str) -> float:
     """The median round trip of a ping-pong test, of which ucx_perftest prints half."""
     pattern = r"latency \(usec\)[\s\S]*# iterations \| 50\.0%ile [\s\S]*^Final:\s+\d+\s+(\S+)"
     return 2 * _figure(output, pattern, "median latency")
+
+
+def named_figure(output: str, name: str) -> float:
+    """From copy-crc-limit and qp-scale, whose names hold their units."""
+    return _figure(output, rf"^{name} (\S+)$", name)
+
+
+def testpmd_busy_periods(output: str) -> list[tuple[int, int]]:
+    """Frames and bits received a second, in each period since the first frame came."""
+    periods = [(int(frames), int(bits)) for frames, bits in _TESTPMD_PERIOD.findall(output)]
+    while periods and periods[0][0] == 0:
+        del periods[0]
+    return periods
+
+
+def testpmd_mfps(output: str, frame_bytes: int) -> float:
+    """The mean over the busy periods but the first, in which the sender began."""
+    periods = testpmd_busy_periods(output)[1:]
+    if not periods or not all(
+            frames and round(bits / BITS_PER_BYTE / frames) == frame_bytes
+            for frames, bits in periods):
+        raise _no_figure(f"rate of {frame_bytes}-byte frames", output)
+    return statistics.mean(frames for frames, _ in periods) / MEGA
+
+
+def own_resident_bytes(smaps: str) -> int:
+    """A daemon's resident memory, less its programs' pools: their rings and registered pages."""
+    mappings = _MAPPING.findall(smaps)
+    if not mappings:
+        raise _no_figure("resident size", smaps)
+    return KIB * sum(int(size) for what, size in mappings if "/memfd:ronic-pool" not in what)
 
 
 def _perftest_column(output: str, heading: str) -> float:

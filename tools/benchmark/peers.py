@@ -1,10 +1,17 @@
-"""Measures what one would use without RDMA: kernel TCP on loopback, plain and under UCX."""
+"""Measures what ronic is held against: kernel TCP on loopback, UCX over it, and the limit."""
+
+from pathlib import Path
 
 from benchmark import parsers
-from benchmark.processes import LOOPBACK, free_port, run_pair
+from benchmark.processes import LOOPBACK, free_port, run, run_pair
 
 UCX_OVER_TCP = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo"}
 UCX_ITERATIONS = 100_000
+
+
+def limit_gbps(programs: Path, seconds: int) -> float:
+    """Two copies and two CRCs of each byte, on one core."""
+    return parsers.named_figure(run([str(programs / "copy-crc-limit"), str(seconds)]), "gbps")
 
 
 def tcp_gbps(size: int, seconds: int) -> float:

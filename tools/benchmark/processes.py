@@ -14,6 +14,7 @@ from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
 TIME_LIMIT_SECONDS = 60.0
+LONG_TIME_LIMIT_SECONDS = 300.0  # For those that make very many QPs.
 GRACE_SECONDS = 3.0
 POLL_SECONDS = 0.01
 TCP_TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
@@ -81,14 +82,14 @@ class Process:
         if not self._waiter.is_alive():
             raise self._error(f"ended early, with status {self._child.returncode}")
 
-    def wait_until(self, is_ready: Callable[[], bool]) -> None:
+    def wait_until(self, is_ready: Callable[[], bool], interval: float = POLL_SECONDS) -> None:
         deadline = time.monotonic() + self._time_limit
         while not is_ready():
             self.require_running()
             if time.monotonic() > deadline:
                 self._stop()
                 raise self._error(f"hung: not ready within {self._time_limit:g} s")
-            time.sleep(POLL_SECONDS)
+            time.sleep(interval)
 
     def _stop(self) -> None:
         for signal_number in (signal.SIGTERM, signal.SIGKILL):
@@ -99,6 +100,20 @@ class Process:
 
     def _error(self, what: str) -> ToolError:
         return ToolError(f"`{self._name}` {what}. It printed:\n{self.output()}")
+
+
+def run(command: Sequence[str], time_limit: float = TIME_LIMIT_SECONDS) -> str:
+    """Runs a program to its successful end, and returns what it printed."""
+    with Process(command, time_limit=time_limit) as process:
+        return process.finish()
+
+
+def two_cpus() -> tuple[int, int]:
+    """The first and the last that this process may use."""
+    cpus = os.sched_getaffinity(0)
+    if len(cpus) < 2:
+        raise ToolError("each end needs a core of its own, and there is only one")
+    return min(cpus), max(cpus)
 
 
 def free_port() -> int:

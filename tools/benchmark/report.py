@@ -22,13 +22,13 @@ def as_table(results: Sequence[Result]) -> str:
 
 
 def as_json(results: Sequence[Result]) -> str:
-    return json.dumps({result.row.name: _record(result) for result in results}, indent=2)
+    return json.dumps({result.name: _record(result) for result in results}, indent=2)
 
 
 def _cells(result: Result) -> list[str]:
     row = result.row
     return [
-        row.name,
+        result.name,
         row.ronic.name,
         _figure(result.ronic, row.unit),
         row.peer.name if row.peer else "",
@@ -46,7 +46,8 @@ def _figure(series: Series, unit: str) -> str:
 def _target(row: Row) -> str:
     if row.target is None:
         return ""
-    return f"{row.target.relation} {row.target.bound:g}" + ("x" if row.peer else f" {row.unit}")
+    unit = "x" if row.targets_ratio else f" {row.unit}"
+    return f"{row.target.relation} {row.target.bound:g}{unit}"
 
 
 def _record(result: Result) -> dict[str, object]:
