@@ -128,12 +128,24 @@ executable(
     override_options: program_options,
 )
 
-# Only tools/bench needs this.
+# The rest only measure, so they are built when they are asked for.
+kernel_dependencies = [wire_dep, dpdk.partial_dependency(compile_args: true, includes: true)]
 executable(
     'copy-crc-limit',
     'limit/kernels.cc',
     'limit/main.cc',
     link_with: program_common,
-    dependencies: [wire_dep, fmt, dpdk.partial_dependency(compile_args: true, includes: true)],
+    dependencies: [kernel_dependencies, fmt],
     build_by_default: false,
 )
+
+google_benchmark = dependency('benchmark', include_type: 'system', required: false)
+if google_benchmark.found()
+    executable(
+        'kernel-benchmarks',
+        'limit/benchmarks.cc',
+        'limit/kernels.cc',
+        dependencies: [kernel_dependencies, google_benchmark],
+        build_by_default: false,
+    )
+endif

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmark import report, rounds
+from benchmark import plots, report, rounds
 from benchmark.processes import ToolError
-from benchmark.rows import Probe, Row, Target
+from benchmark.rows import Chart, Point, Probe, Row, Target
 
 
 def probe(name, *samples):
@@ -60,6 +60,34 @@ def test_the_table_holds_medians_ratios_and_verdicts():
 def test_a_target_is_held_against_the_unrounded_ratio(ours, target, met):
     [result] = measure([Row("row", "us", probe("ours", ours), probe("peer", 10), target)])
     assert result.met is met
+
+
+def test_an_absolute_target_is_held_against_the_figure_and_not_the_ratio():
+    target = Target("<=", 10, absolute=True)
+    results = measure([Row("stall", "ms", probe("ours", 12), probe("quiet", 6), target)])
+    assert (results[0].ratio, results[0].met) == (2, False)
+    assert "<= 10 ms" in report.as_table(results)
+
+
+def test_each_part_of_a_reading_is_a_result_beside_the_same_part_of_its_peer():
+    ours = probe("ours", {"rx": 1, "tx": 5, "new": 1}, {"rx": 3, "tx": 5, "new": 1})
+    theirs = probe("theirs", {"rx": 4, "tx": 0}, {"rx": 4, "tx": 0})
+    results = measure([Row("cycles", "cycles", ours, theirs)], 2)
+    assert [(result.name, result.ronic.median, result.ratio) for result in results] == [
+        ("cycles/rx", 2, 0.5), ("cycles/tx", 5, None), ("cycles/new", 1, None)]
+
+
+def test_plots_hold_each_chart_that_has_a_sound_row(tmp_path):
+    sizes = Chart("sizes", "By size", "Bytes", "tcp")
+    results = measure([
+        Row("small", "Gb/s", probe("s", 1), probe("t", 2), Target(">=", 1), Point(sizes, 64, "w")),
+        Row("large", "Gb/s", probe("l", 9), point=Point(sizes, 4096, "w")),
+        Row("cycles", "cycles", probe("c", {"rx": 1}), point=Point(Chart("cycles", "Cycles"), "")),
+        Row("hung", "ms", probe("h", ToolError("hung")), point=Point(Chart("hung", "Hung"), "h")),
+    ])
+    written = plots.draw(results, tmp_path)
+    assert [path.name for path in written] == ["sizes.png", "cycles.png", "targets.png"]
+    assert all(path.read_bytes().startswith(b"\x89PNG") for path in written)
 
 
 @pytest.mark.parametrize("side", ["ronic", "peer"])

@@ -1,11 +1,11 @@
-"""Draws results as PNG files: each chart that the rows name, and the ratios beside their targets."""
+"""Draws results as PNG files: each chart that the rows name, and the ratios with targets."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from matplotlib.axes import Axes  # type: ignore[import]
-from matplotlib.figure import Figure  # type: ignore[import]
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from benchmark.cycles import TOTAL
 from benchmark.rounds import Result, Series

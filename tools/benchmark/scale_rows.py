@@ -50,9 +50,11 @@ def stall(probes: Probes) -> list[Row]:
         return Probe(f"longest gap, {what}", scale.longest_gap_ms,
                      (probes.ronic, probes.programs, disturbance, amount, probes.seconds))
 
+    undisturbed = gap("nothing", 0, "undisturbed")
+
     def row(disturbance: str, amount: int, what: str, target: Target | None) -> Row:
-        return Row(f"stall-{disturbance}", "ms", gap(disturbance, amount, what),
-                   gap("nothing", 0, "undisturbed"), target, Point(STALLS, what))
+        return Row(f"stall-{disturbance}", "ms", gap(disturbance, amount, what), undisturbed,
+                   target, Point(STALLS, what))
 
     target = Target("<=", 10, absolute=True)
     return [
@@ -61,6 +63,7 @@ def stall(probes: Probes) -> list[Row]:
         row("destroy", CONNECTIONS_TORN_DOWN, "10,000 QPs destroyed", target),
         row("exit", CONNECTIONS_TORN_DOWN, "exit with 10,000 QPs", target),
         row("spin", SPIN_MS, "a process that only spins", None),
+        Row("stall-nothing", "ms", undisturbed, point=Point(STALLS, "undisturbed")),
     ]
 
 

@@ -3,6 +3,10 @@
 #include <isa-l/crc.h>
 #include <rte_memcpy.h>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 #include <cstring>
 
 #include "wire/icrc_kernels.h"
@@ -18,35 +22,28 @@ void copy_by_dpdk(std::byte* to, const std::byte* from, size_t size) {
     rte_memcpy(to, from, size);
 }
 
-uint32_t crc_by_isal(const std::byte* bytes, size_t size) {
-    return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes), size);
+uint32_t crc_by_isal(ronic::wire::ConstBytes bytes) {
+    return crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 #if defined(__x86_64__)
-// rte_memcpy's width is fixed when it is compiled, at 128 bits for Debian. These are its wider
-// loops.
-template <typename Vector>
-[[gnu::always_inline]] inline void copy_vectors(std::byte* to, const std::byte* from, size_t size) {
-    for (size_t step = 0; step < size; step += kCopyStepBytes) {
+// rte_memcpy's width is fixed when it is compiled, at 128 bits for Debian. These are wider. The
+// barrier keeps the compiler from making a loop into a call of memcpy.
+[[gnu::target("avx2")]] void copy_by_avx2(std::byte* to, const std::byte* from, size_t size) {
 #pragma GCC unroll 8
-        for (size_t at = 0; at < kCopyStepBytes; at += sizeof(Vector)) {
-            Vector vector;
-            std::memcpy(&vector, from + step + at, sizeof vector);
-            asm("" : "+v"(vector));  // Or the compiler would make the loop a call of memcpy.
-            std::memcpy(to + step + at, &vector, sizeof vector);
-        }
+    for (size_t at = 0; at < size; at += sizeof(__m256i)) {
+        const __m256i vector = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at));
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + at), vector);
+        asm volatile("" ::: "memory");
     }
 }
 
-using Vector256 [[gnu::vector_size(32)]] = int64_t;
-using Vector512 [[gnu::vector_size(64)]] = int64_t;
-
-[[gnu::target("avx2")]] void copy_by_avx2(std::byte* to, const std::byte* from, size_t size) {
-    copy_vectors<Vector256>(to, from, size);
-}
-
 [[gnu::target("avx512f")]] void copy_by_avx512(std::byte* to, const std::byte* from, size_t size) {
-    copy_vectors<Vector512>(to, from, size);
+#pragma GCC unroll 8
+    for (size_t at = 0; at < size; at += sizeof(__m512i)) {
+        _mm512_storeu_si512(to + at, _mm512_loadu_si512(from + at));
+        asm volatile("" ::: "memory");
+    }
 }
 #endif
 
@@ -71,10 +68,10 @@ std::vector<CrcKernel> crc_kernels() {
     using ronic::wire::Folding;
     const auto best = static_cast<int>(ronic::wire::best_folding());
     for (int level = static_cast<int>(Folding::kNarrow); level <= best; ++level) {
-        const auto fold = [level](const std::byte* bytes, size_t size) {
-            return ronic::wire::folded_icrc(static_cast<Folding>(level), {bytes, size});
-        };
-        kernels.push_back({"folding-" + std::to_string(level), fold});
+        const auto folding = static_cast<Folding>(level);
+        kernels.push_back({"folding-" + std::to_string(level),
+                           std::bind_front(ronic::wire::folded_icrc, folding),
+                           std::bind_front(ronic::wire::folded_copy_icrc, folding)});
     }
 #endif
     return kernels;

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "wire/bytes.h"
+
 namespace programs {
 
-// What a copy's size must be a multiple of.
-constexpr size_t kCopyStepBytes = 256;
-
+// It takes a size that is a multiple of 64.
 struct CopyKernel {
     std::string name;
     void (*copy)(std::byte* to, const std::byte* from, size_t size);
@@ -19,7 +19,11 @@ struct CopyKernel {
 
 struct CrcKernel {
     std::string name;
-    std::function<uint32_t(const std::byte* bytes, size_t size)> crc;
+    std::function<uint32_t(ronic::wire::ConstBytes packet)> crc;
+    // Fills `payload`, the end of `packet`, from `source` in the same pass. Not all kernels can.
+    std::function<uint32_t(ronic::wire::ConstBytes packet, ronic::wire::Bytes payload,
+                           const std::byte* source)>
+        copy_and_crc;
 };
 
 std::vector<CopyKernel> copy_kernels();

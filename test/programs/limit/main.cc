@@ -57,19 +57,19 @@ std::vector<Recipe> all_recipes() {
 
 uint32_t send(const Recipe& recipe, const std::byte* source, std::byte* frame) {
     if (recipe.crc_first) {
-        const uint32_t crc = recipe.crc.crc(source, kPacketBytes);
+        const uint32_t crc = recipe.crc.crc({source, kPacketBytes});
         recipe.copy_in.copy(frame, source, kPacketBytes);
         return crc;
     }
     recipe.copy_in.copy(frame, source, kPacketBytes);
-    return recipe.crc.crc(frame, kPacketBytes);
+    return recipe.crc.crc({frame, kPacketBytes});
 }
 
 void carry_message(const Recipe& recipe, Buffers& buffers) {
     std::byte* frame = buffers.frame.data();
     for (size_t at = 0; at < kMessageBytes; at += kPacketBytes) {
         const uint32_t sent = send(recipe, &buffers.source[at], frame);
-        if (recipe.crc.crc(frame, kPacketBytes) != sent) {
+        if (recipe.crc.crc({frame, kPacketBytes}) != sent) {
             fail("the two CRCs by %s differ", recipe.crc.name.c_str());
         }
         recipe.copy_out.copy(&buffers.destination[at], frame, kPacketBytes);
