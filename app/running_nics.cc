@@ -1,5 +1,9 @@
 #include "app/running_nics.h"
 
+#include <fmt/core.h>
+
+#include "runtime/numa.h"
+
 namespace ronic::app {
 namespace {
 
@@ -15,9 +19,42 @@ size_t packets_needed(const config::Settings& settings) {
     constexpr size_t kPacketsInSwitches = 8192;
     size_t packets = settings.fabric ? kPacketsInSwitches : 0;
     for (const config::NicSettings& one : settings.nics) {
-        packets += nic::Nic::packets_needed(one.nic) + ethdev::packets_held(one.port);
+        packets +=
+            nic::Nic::packets_needed(one.nic) + ethdev::packets_held(one.port, one.nic.shards);
     }
     return packets;
+}
+
+std::vector<std::string> pci_devices(const config::Settings& settings) {
+    std::vector<std::string> devices;
+    for (const config::NicSettings& one : settings.nics) {
+        if (const auto* port = std::get_if<config::PciPort>(&one.port)) {
+            devices.push_back(port->device);
+        }
+    }
+    return devices;
+}
+
+std::unique_ptr<ethdev::MbufPool> make_pool(const config::Settings& settings,
+                                            runtime::Placement& placement, const Log& log) {
+    const runtime::Numa numa(settings.runtime.cpus, pci_devices(settings));
+    std::ranges::for_each(numa.warnings(), log);
+    const std::optional<unsigned> node = numa.node_for_packets();
+    std::unique_ptr<ethdev::MbufPool> pool;
+    const auto make = [&] {
+        pool = std::make_unique<ethdev::MbufPool>(packets_needed(settings), lcores_needed(settings),
+                                                  node);
+    };
+    if (settings.runtime.cpus.empty()) {
+        make();
+    } else {
+        placement.prepare(0, make);
+    }
+    if (node && pool->misplaced()) {
+        log(fmt::format("NUMA node {} has too few free hugepages, so the packet pool is on another",
+                        *node));
+    }
+    return pool;
 }
 
 }  // namespace
@@ -31,22 +68,18 @@ runtime::EalNeeds RunningNics::needs(const config::Settings& settings,
         .memory_bytes = ethdev::MbufPool::bytes_needed(packets_needed(settings), lcores),
         .user_arguments = eal_arguments,
     };
-    for (const config::NicSettings& one : settings.nics) {
-        if (const auto* port = std::get_if<config::PciPort>(&one.port)) {
-            needs.pci_devices.push_back(port->device);
-        }
-    }
+    needs.pci_devices = pci_devices(settings);
     return needs;
 }
 
 RunningNics::RunningNics(const config::Settings& settings, const Log& log)
     : placement_(settings.runtime, nic::kStageNames),
-      pool_(packets_needed(settings), lcores_needed(settings)),
-      attachments_(ethdev::attach(settings.nics, pool_, log)) {
+      pool_(make_pool(settings, placement_, log)),
+      attachments_(ethdev::attach(settings.nics, *pool_, log)) {
     // Ahead of the doorbells, which then find its WQEs in the same round.
     placement_.add(traffic_stage_, static_cast<size_t>(nic::StageRole::kDoorbell));
     if (settings.fabric) {
-        network_.emplace(*settings.fabric, pool_);
+        network_.emplace(*settings.fabric, *pool_);
     }
     for (const ethdev::Attachment& attachment : attachments_) {
         add(attachment, log);
@@ -85,15 +118,34 @@ void RunningNics::at_network(const std::function<void(const fabric::Network&)>& 
     }
 }
 
-void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
-    dataplane::Port& port = network_ ? network_->port_of(nics_.size()) : *attachment.port;
-    const nic::Nic& nic = nics_.emplace_back(
-        attachment.config, nic::Surroundings{port, pool_, placement_, log, attachment.resolver});
+void RunningNics::place_by_role(const nic::Nic& nic) {
     for (size_t role = 0; role < nic::kStageCount; ++role) {
         const auto kind = static_cast<nic::StageRole>(role);
         placement_.add(nic.stage(kind),
                        network_ && kind == nic::StageRole::kRx ? kNetworkRole : role);
     }
+}
+
+void RunningNics::place_by_shard(const nic::Nic& nic) {
+    for (uint32_t shard = 0; shard < nic.config().shards; ++shard) {
+        for (dataplane::Stage* stage : nic.stages(shard)) {
+            placement_.add(*stage, 0, shard);
+        }
+    }
+}
+
+void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
+    dataplane::Port& port = network_ ? network_->port_of(nics_.size()) : *attachment.port;
+    const auto near_shard = std::bind_front(&runtime::Placement::prepare, &placement_);
+    const nic::Nic& nic = nics_.emplace_back(
+        attachment.config,
+        nic::Surroundings{port, *pool_, placement_, log, attachment.resolver, near_shard});
+    if (attachment.config.shards == 1) {
+        place_by_role(nic);
+    } else {
+        place_by_shard(nic);
+    }
+    // With shards, the lcore of this stage is also the one that polls the first queue.
     if (attachment.arrival_fd) {
         placement_.watch(nic.stage(nic::StageRole::kRx), *attachment.arrival_fd);
     }

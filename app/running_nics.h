@@ -30,9 +30,11 @@ public:
 
 private:
     void add(const ethdev::Attachment& attachment, const Log& log);
+    void place_by_role(const nic::Nic& nic);
+    void place_by_shard(const nic::Nic& nic);
 
     runtime::Placement placement_;
-    ethdev::MbufPool pool_;
+    std::unique_ptr<ethdev::MbufPool> pool_;
     std::vector<ethdev::Attachment> attachments_;
     std::optional<fabric::Network> network_;
     std::deque<nic::Nic> nics_;

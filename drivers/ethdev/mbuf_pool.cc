@@ -1,5 +1,6 @@
 #include "drivers/ethdev/mbuf_pool.h"
 
+#include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_mbuf.h>
 
@@ -30,12 +31,25 @@ size_t buffer_count(size_t packets, size_t lcores) {
     return packets + ((lcores + 1) * kMostCached);
 }
 
+rte_mempool* make_mempool(size_t buffers, int socket) {
+    return rte_pktmbuf_pool_create_by_ops("packets", buffers, kCacheSize, 0, kDataRoom, socket,
+                                          kStore);
+}
+
 }  // namespace
 
-MbufPool::MbufPool(size_t packets, size_t lcores)
-    : mempool_(rte_pktmbuf_pool_create_by_ops("packets", buffer_count(packets, lcores), kCacheSize,
-                                              0, kDataRoom, SOCKET_ID_ANY, kStore),
-               rte_mempool_free) {
+MbufPool::MbufPool(size_t packets, size_t lcores, std::optional<unsigned> node)
+    : mempool_(nullptr, rte_mempool_free) {
+    const size_t buffers = buffer_count(packets, lcores);
+    // Without hugepages DPDK knows no nodes, and a page comes from that of whoever touches it
+    // first.
+    if (node && rte_eal_has_hugepages() != 0) {
+        mempool_.reset(make_mempool(buffers, static_cast<int>(*node)));
+        misplaced_ = mempool_ == nullptr;
+    }
+    if (mempool_ == nullptr) {
+        mempool_.reset(make_mempool(buffers, SOCKET_ID_ANY));
+    }
     require(mempool_ != nullptr, rte_errno,
             "cannot make the packet pool; it needs DPDK's stack mempool driver, and more memory "
             "if EAL's arguments limit that");

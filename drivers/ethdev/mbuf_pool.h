@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "dataplane/packet.h"
 
@@ -11,11 +12,15 @@ namespace ronic::ethdev {
 
 class MbufPool final : public dataplane::PacketPool {
 public:
-    // `packets` can be out at once, whatever the caches of `lcores` lcores hold.
-    MbufPool(size_t packets, size_t lcores);
+    // `packets` can be out at once, whatever the caches of `lcores` lcores hold. Hugepages come
+    // from that NUMA node if it has enough.
+    MbufPool(size_t packets, size_t lcores, std::optional<unsigned> node = {});
 
     // How much of EAL's memory such a pool takes.
     static size_t bytes_needed(size_t packets, size_t lcores);
+
+    // Whether a node was asked for and did not have the room.
+    bool misplaced() const { return misplaced_; }
 
     rte_mempool* mempool() const { return mempool_.get(); }
 
@@ -24,6 +29,7 @@ public:
 
 private:
     std::unique_ptr<rte_mempool, void (*)(rte_mempool*)> mempool_;
+    bool misplaced_ = false;
 };
 
 }  // namespace ronic::ethdev

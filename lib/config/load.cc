@@ -7,6 +7,7 @@
 #include "config/nics.h"
 #include "config/plan.h"
 #include "config/sections.h"
+#include "nic/shard_rules.h"
 
 namespace ronic::config {
 namespace {
@@ -77,6 +78,15 @@ void read_network(const Value& value, const Purpose& purpose, Settings& settings
     set_host_defaults(network, given.mtu, common);
 }
 
+void divide_into_shards(Settings& settings) {
+    for (NicSettings& each : settings.nics) {
+        each.nic.shards = settings.runtime.shards;
+        if (const std::optional<std::string> objection = nic::objection_to_shards(each.nic)) {
+            throw Error("", "nics." + each.nic.name, *objection);
+        }
+    }
+}
+
 }  // namespace
 
 Settings read_settings(const Node& root, const Purpose& purpose) {
@@ -113,6 +123,9 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
     } else if (purpose.clock == Clock::kReal) {
         settings.nics =
             read_nics(section.require("nics", "a NIC, or a topology"), common, purpose.files);
+    }
+    if (purpose.clock == Clock::kReal && settings.runtime.placement == runtime::Layout::kSharded) {
+        divide_into_shards(settings);
     }
     return settings;
 }

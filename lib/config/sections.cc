@@ -9,6 +9,7 @@
 #include "config/profiles.h"
 #include "config/scheduler.h"
 #include "net/ethernet_frame.h"
+#include "nic/shard_map.h"
 #include "wire/psn.h"
 
 namespace ronic::config {
@@ -60,7 +61,8 @@ std::string capture_file(const Value& value) {
 
 void read_runtime(Section& section, runtime::Config& config) {
     section.read("placement", config.placement,
-                 enumerator<runtime::Layout>({"single", "per-stage"}));
+                 enumerator<runtime::Layout>({"single", "per-stage", "sharded"}));
+    section.read("shards", config.shards, Integer{1, nic::kMaxShards});
     section.read("cpus", config.cpus, list_of<unsigned>(Integer{0, CPU_SETSIZE - 1}));
     section.read("spin_us", config.idle.spin, Duration{1us, 1h});
 }

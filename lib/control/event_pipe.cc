@@ -36,6 +36,7 @@ bool EventPipe::write_record(const ib_uverbs_async_event_desc& record) const {
 }
 
 bool EventPipe::post(uint64_t cookie, ibv_event_type type) {
+    const std::scoped_lock lock(mutex_);
     const ib_uverbs_async_event_desc record{.element = cookie, .event_type = type};
     return write_record(record) ||
            (fcntl(write_end_.get(), F_SETPIPE_SZ, kLargestPipe) > 0 && write_record(record));
@@ -43,6 +44,7 @@ bool EventPipe::post(uint64_t cookie, ibv_event_type type) {
 
 // A pipe cannot be edited, so it is emptied and the other records are written back.
 uint32_t EventPipe::withdraw(uint64_t cookie) {
+    const std::scoped_lock lock(mutex_);
     int unread = 0;
     if (ioctl(read_end_.get(), FIONREAD, &unread) != 0 || unread == 0) {
         return 0;

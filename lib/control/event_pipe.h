@@ -3,6 +3,8 @@
 
 #include <rdma/ib_user_verbs.h>
 
+#include <mutex>
+
 #include "base/descriptor.h"
 #include "transport/events.h"
 
@@ -28,6 +30,7 @@ public:
 private:
     bool write_record(const ib_uverbs_async_event_desc& record) const;
 
+    std::mutex mutex_;  // Keeps one shard's event from overtaking those that another writes back.
     size_t record_size_;
     Descriptor read_end_;
     Descriptor write_end_;

@@ -10,7 +10,7 @@
 
 #include "control/event_pipe.h"
 #include "nic/context.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::control {
 
@@ -22,9 +22,9 @@ struct Session::Device {
         : nic(on),
           space(std::move(memory)),
           context(nic, *space, async_events, doorbell_offset, owner) {
-        nic.pipeline().watch(wake.get());
+        nic.shards().watch(wake.get());
     }
-    ~Device() { nic.pipeline().unwatch(wake.get()); }
+    ~Device() { nic.shards().unwatch(wake.get()); }
 
     nic::Nic& nic;
     std::unique_ptr<memory::AddressSpace> space;

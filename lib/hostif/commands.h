@@ -102,6 +102,7 @@ struct QueryDevice {
         uint32_t mtu = 0;             // The active RoCE MTU, in bytes.
         uint32_t megabits_per_s = 0;  // Zero if the link is not paced.
         uint8_t link_up = 0;
+        uint8_t lacks_windows = 0;
     };
 };
 

@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "nic/paths.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 
@@ -21,7 +21,7 @@ Ah::~Ah() {
 }
 
 void Ah::publish(const transport::AddressHandle* handle) const {
-    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+    nic_.shards().at_transports([&](transport::Engine& engine) {
         engine.core().directory.set_address_handle(number(), handle);
     });
 }

@@ -1,8 +1,8 @@
 // A context itself, and its memory, address handles and XRC domains.
 #include "nic/context.h"
 
-#include "nic/pipeline.h"
 #include "nic/roster.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 
@@ -16,7 +16,7 @@ Context::Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& a
       owner_(std::make_shared<transport::Owner>(owner)),
       lease_(nic.inventory(), Resource::kContext),
       doorbell_(space.map(doorbell_offset, round_up<uint64_t>(sizeof(DoorbellPage), kPageSize))) {
-    nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.add_page(page()); });
+    nic_.shards().at_doorbells([&](DoorbellStage& stage) { stage.add_page(page()); });
     nic_.pipeline().link().add_listener(async_events_);
     nic_.roster().add(*this);
 }
@@ -24,7 +24,7 @@ Context::Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& a
 Context::~Context() {
     nic_.roster().remove(*this);
     nic_.pipeline().link().remove_listener(async_events_);
-    nic_.pipeline().at_doorbell([&](DoorbellStage& stage) { stage.remove_page(page()); });
+    nic_.shards().at_doorbells([&](DoorbellStage& stage) { stage.remove_page(page()); });
 }
 
 DoorbellPage& Context::page() const {
@@ -39,7 +39,8 @@ QueryDevice::Reply Context::execute(const QueryDevice& /*request*/) const {
         .part_id = config.part_id,
         .mtu = config.mtu,
         .megabits_per_s = static_cast<uint32_t>(config.link_rate.bits_per_second / std::mega::num),
-        .link_up = static_cast<uint8_t>(nic_.link_up())};
+        .link_up = static_cast<uint8_t>(nic_.link_up()),
+        .lacks_windows = static_cast<uint8_t>(config.shards != 1)};
 }
 
 Created Context::execute(const MapArena& request) {

@@ -1,6 +1,6 @@
 // A context's CQs, SRQs and QPs.
 #include "nic/context.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 

@@ -14,11 +14,15 @@ public:
        transport::EventQueue& async_events, uint64_t cookie)
         : lease_(nic.inventory(), Resource::kCq),
           channel_(std::move(channel)),
-          queue_(ring, {channel_.get(), cookie}, {&async_events, cookie}) {}
+          queue_(ring, {channel_.get(), cookie}, {&async_events, cookie}) {
+        if (nic.config().shards != 1) {
+            queue_.share();
+        }
+    }
 
     uint32_t number() const { return lease_.slot(); }
 
-    // It belongs to the transport's thread.
+    // It belongs to the transport's thread; with shards, to any of theirs.
     transport::CompletionQueue& queue() { return queue_; }
 
 private:

@@ -4,10 +4,12 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "base/counters.h"
 #include "base/random.h"
 #include "base/slot_table.h"
+#include "nic/shard_map.h"
 
 namespace ronic::nic {
 
@@ -20,8 +22,9 @@ public:
     // One slot of a resource, held for the life of this object.
     class Lease {
     public:
-        // Throws ENOMEM when the NIC has none left.
-        Lease(Inventory& inventory, Resource resource);
+        // Throws ENOMEM when the NIC has none left. A QP's is in `shard`, or else in the one that
+        // has fewest.
+        Lease(Inventory& inventory, Resource resource, std::optional<uint32_t> shard = {});
         Lease(const Lease&) = delete;
         Lease& operator=(const Lease&) = delete;
         ~Lease();
@@ -37,7 +40,7 @@ public:
         uint32_t epoch_ = 0;
     };
 
-    explicit Inventory(uint64_t seed);
+    Inventory(uint64_t seed, const ShardMap& map);
     ~Inventory();
 
     XrcdRegistry& xrcds() { return *xrcds_; }
@@ -46,10 +49,18 @@ public:
     void add_gauges_to(CounterValues& values) const;
 
 private:
+    // Only QPs have more than one shard.
     struct Stock {
+        Stock(const char* called, uint32_t first, uint32_t limit);
+        explicit Stock(const ShardMap& of_qps);
+
+        uint32_t in_use() const;
+        uint32_t emptiest() const;
+
         const char* name;
-        SlotAllocator slots;
-        SlotTable<uint32_t> leases{};
+        ShardMap map{1};
+        std::vector<SlotAllocator> by_shard;
+        SlotTable<uint32_t> leases;
     };
 
     Stock& stock(Resource resource) { return stocks_[static_cast<size_t>(resource)]; }

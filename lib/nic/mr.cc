@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 namespace {
@@ -48,12 +48,12 @@ uint32_t key_of(const Inventory::Lease& lease) {
 }
 
 void insert_key(const Nic& nic, const memory::KeyEntry& entry) {
-    nic.pipeline().at_transport(
+    nic.shards().at_transports(
         [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
 }
 
 void erase_key(const Nic& nic, uint32_t key) {
-    nic.pipeline().at_transport([&](transport::Engine& engine) { engine.core().keys.erase(key); });
+    nic.shards().at_transports([&](transport::Engine& engine) { engine.core().keys.erase(key); });
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
                                  .iova = zero_based ? 0 : request.iova,
                                  .length = request.length,
                                  .start = {region.get(), 0}};
-    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+    nic_.shards().at_transports([&](transport::Engine& engine) {
         memory::KeyTable& keys = engine.core().keys;
         require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
         keys.insert(entry);
@@ -90,7 +90,7 @@ Mr::~Mr() {
 }
 
 void Mr::revoke() {
-    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+    nic_.shards().at_transports([&](transport::Engine& engine) {
         memory::KeyTable& keys = engine.core().keys;
         require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
         keys.erase(key_);
@@ -100,6 +100,9 @@ void Mr::revoke() {
 
 Mw::Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type)
     : nic_(nic), pd_(std::move(pd)), lease_(nic.inventory(), Resource::kMw), key_(key_of(lease_)) {
+    // Binding one is a work request, which reaches only the keys of its own shard.
+    require(nic.config().shards == 1, EOPNOTSUPP,
+            "there are no memory windows under `runtime.placement: sharded`");
     require(type == IBV_MW_TYPE_1 || type == IBV_MW_TYPE_2, EINVAL, "no such type of window");
     using enum memory::KeyKind;
     insert_key(nic_, {.key = key_,

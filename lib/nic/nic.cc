@@ -5,8 +5,8 @@
 
 #include "nic/inventory.h"
 #include "nic/own_resolver.h"
-#include "nic/pipeline.h"
 #include "nic/roster.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 namespace {
@@ -47,8 +47,8 @@ Nic::Nic(Config config, Surroundings surroundings)
     : config_(std::move(config)),
       surroundings_(std::move(surroundings)),
       gids_(gid_table(config_)),
-      pipeline_(std::make_unique<Pipeline>(config_, gids_, surroundings_)),
-      inventory_(std::make_unique<Inventory>(seed_of(config_))),
+      shards_(std::make_unique<Shards>(config_, gids_, surroundings_)),
+      inventory_(std::make_unique<Inventory>(seed_of(config_), shards_->map())),
       roster_(std::make_unique<Roster>()) {
     if (!surroundings_.resolver) {
         own_resolver_ = std::make_shared<OwnResolver>(*this, surroundings_.executor);
@@ -67,21 +67,36 @@ size_t Nic::packets_needed(const Config& config) {
         PauseGate::capacity(config) + (config.pfc.enabled ? Channels::kAgentDepth : 0);
     const size_t for_cache =
         config.cache.ideal() ? 0 : (2 * outgoing) + config.cache.receive_packets;
-    return outgoing + other_channels + within_stages + for_pfc + for_cache +
-           config.faults.queue_packets;
+    const size_t crossing = config.shards == 1 ? 0 : Crossings::packets_for_each(config.shards);
+    return config.shards * (outgoing + other_channels + within_stages + for_pfc + for_cache +
+                            config.faults.queue_packets + crossing);
 }
 
 dataplane::Stage& Nic::stage(StageRole role) const {
-    return *stages()[static_cast<size_t>(role)];
+    return role == StageRole::kDoorbell ? shards_->doorbells() : pipeline().stage(role);
 }
 
-std::array<dataplane::Stage*, kStageCount> Nic::stages() const {
-    return pipeline_->stages();
+std::vector<dataplane::Stage*> Nic::stages(uint32_t shard) const {
+    std::vector<dataplane::Stage*> all;
+    std::ranges::transform((*shards_)[shard].stages(), std::back_inserter(all), &StageView::stage);
+    return all;
+}
+
+std::vector<dataplane::Stage*> Nic::stages() const {
+    std::vector<dataplane::Stage*> all;
+    for (uint32_t shard = 0; shard < shards_->size(); ++shard) {
+        std::ranges::copy(stages(shard), std::back_inserter(all));
+    }
+    return all;
+}
+
+Pipeline& Nic::pipeline() const {
+    return (*shards_)[0];
 }
 
 CounterValues Nic::counters() const {
     CounterValues values;
-    pipeline_->add_counters_to(values);
+    shards_->add_counters_to(values);
     inventory_->add_gauges_to(values);
     if (own_resolver_) {
         own_resolver_->counters().add_to(values);
@@ -93,27 +108,27 @@ CounterValues Nic::counters() const {
 }
 
 bool Nic::link_up() const {
-    return surroundings_.port.link_up() && !pipeline_->link_down();
+    return surroundings_.port.link_up() && !pipeline().link_down();
 }
 
 void Nic::set_faults(const fault::Config& faults) {
-    pipeline_->link().set_faults(faults);
+    shards_->set_faults(faults);
 }
 
 fault::Config Nic::faults() const {
-    return pipeline_->link().faults();
+    return pipeline().link().faults();
 }
 
 void Nic::set_capture(const capture::Config& capture) {
-    pipeline_->link().set_capture(capture);
+    shards_->set_capture(capture);
 }
 
 capture::Config Nic::capture() const {
-    return pipeline_->link().capture();
+    return pipeline().link().capture();
 }
 
 void Nic::set_link(bool up) {
-    pipeline_->link().set_link(up);
+    shards_->set_link(up);
 }
 
 CounterValues Nic::gauges() const {

@@ -1,4 +1,4 @@
-// One NIC: its pipeline, and the tables that its contexts share.
+// One NIC: its pipelines, and the tables that its contexts share.
 #pragma once
 
 #include <array>
@@ -18,6 +18,7 @@ class Pipeline;
 class Inventory;
 class OwnResolver;
 class Roster;
+class Shards;
 
 // What a NIC runs on. All of it must outlive the NIC.
 struct Surroundings {
@@ -27,6 +28,9 @@ struct Surroundings {
     Log log;
     // Without one the NIC is a host of its own, which asks and answers on its link.
     std::shared_ptr<Resolver> resolver;
+    // Runs `make`, which allocates a shard's state, where memory is near to that shard's lcore.
+    std::function<void(uint32_t shard, const std::function<void()>& make)> near_shard =
+        [](uint32_t /*shard*/, const std::function<void()>& make) { make(); };
 };
 
 // In the order in which one lcore polls them best.
@@ -52,8 +56,12 @@ public:
     static size_t packets_needed(const Config& config);
 
     const Config& config() const { return config_; }
+    // With several shards it is that of shard 0; but the doorbell is a stand-in, which is only good
+    // for waking those of all.
     dataplane::Stage& stage(StageRole role) const;
-    std::array<dataplane::Stage*, kStageCount> stages() const;
+    // Those of one shard, or of all, in the order in which one lcore polls them best.
+    std::vector<dataplane::Stage*> stages(uint32_t shard) const;
+    std::vector<dataplane::Stage*> stages() const;
 
     // Any thread may ask.
     CounterValues counters() const;
@@ -82,7 +90,9 @@ public:
     void set_link(bool up);
 
     // For Context.
-    Pipeline& pipeline() const { return *pipeline_; }
+    Shards& shards() const { return *shards_; }
+    // That of shard 0, where the agents run and port events come from.
+    Pipeline& pipeline() const;
     Inventory& inventory() const { return *inventory_; }
     Roster& roster() const { return *roster_; }
 
@@ -90,7 +100,7 @@ private:
     Config config_;
     Surroundings surroundings_;
     std::vector<wire::IpAddress> gids_;
-    std::unique_ptr<Pipeline> pipeline_;
+    std::unique_ptr<Shards> shards_;
     std::unique_ptr<Inventory> inventory_;
     std::unique_ptr<Roster> roster_;
     std::shared_ptr<OwnResolver> own_resolver_;

@@ -11,22 +11,31 @@ Log named_log(const std::string& name, const Log& log) {
     };
 }
 
+std::unique_ptr<ShardPort> port_for(const Seat& seat, dataplane::PacketPool& pool) {
+    return seat.crossings == nullptr
+               ? nullptr
+               : std::make_unique<ShardPort>(*seat.crossings, seat.shard, pool);
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& addresses,
-                   const Surroundings& surroundings)
+                   const Surroundings& surroundings, const Seat& seat)
     : executor_(surroundings.executor),
       pool_(surroundings.pool),
-      channels_(config.scheduler.credits, !config.cache.ideal()),
+      shard_port_(port_for(seat, pool_)),
+      port_(shard_port_ ? *shard_port_ : surroundings.port),
+      channels_(config.scheduler.credits, !config.cache.ideal(),
+                shard_port_ ? &shard_port_->looped() : nullptr),
       gate_(config, pool_),
-      doorbell_(channels_),
+      doorbell_(channels_, ShardMap(config.shards).doorbells_of(seat.shard)),
       scheduler_(config, channels_, gate_),
-      rx_(config, addresses, surroundings.port, pool_, channels_, link_state_),
+      rx_(config, addresses, port_, pool_, channels_, link_state_),
       agents_(config.udp_port, pool_, channels_),
       cache_(config, pool_, channels_),
       transport_(config, named_log(config.name, surroundings.log), pool_, channels_, link_state_,
                  gate_),
-      tx_(config, surroundings.port, pool_, channels_, link_state_, gate_),
+      tx_(config, port_, pool_, channels_, link_state_, gate_),
       link_control_(config, {rx_, transport_, tx_}, executor_,
                     named_log(config.name, surroundings.log)) {
     channels_.doorbells.connect(doorbell_, scheduler_);
@@ -34,7 +43,6 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
     channels_.wakes.connect(transport_, scheduler_);
     channels_.progress.connect(transport_, scheduler_);
     channels_.credits.connect(scheduler_);
-    channels_.loopback.connect(tx_, rx_);
     channels_.to_agents.connect(rx_, agents_);
     channels_.from_agents.connect(agents_, tx_);
     channels_.pauses.connect(rx_, tx_);
@@ -44,6 +52,19 @@ Pipeline::Pipeline(const Config& config, const std::vector<wire::IpAddress>& add
         connect_past_cache_stage();
     }
     gate_.connect(scheduler_, transport_);
+    if (shard_port_) {
+        add_steering(config, seat);
+    } else {
+        channels_.loopback.connect(tx_, rx_);
+    }
+}
+
+void Pipeline::add_steering(const Config& config, const Seat& seat) {
+    const SteeringStage::Loop loop{channels_.loopback, channels_.to_rx};
+    steering_ = std::make_unique<SteeringStage>(config, *seat.crossings, seat.shard, pool_, loop);
+    loop.from_tx.connect(tx_, *steering_);
+    loop.to_rx.connect(*steering_, rx_);
+    transport_.engine().core().dma.share_atomics(seat.crossings->atomic_locks);
 }
 
 void Pipeline::connect_cache_stage() {
@@ -65,8 +86,8 @@ void Pipeline::connect_past_cache_stage() {
 
 // Gives back the packets that were on their way.
 Pipeline::~Pipeline() {
-    for (dataplane::Stage* stage : stages()) {
-        stage->set_waker(nullptr);
+    for (const StageView& view : stages()) {
+        view.stage->set_waker(nullptr);
     }
     const auto release = [&](const dataplane::Packet& packet) { pool_.release({&packet, 1}); };
     const auto release_held = [&](const auto& item) { release(item.packet); };
@@ -79,8 +100,10 @@ Pipeline::~Pipeline() {
     channels_.cached_incoming.drain(Channels::kDepth, release_held);
 }
 
-std::array<dataplane::Stage*, kStageCount> Pipeline::stages() {
-    return {&doorbell_, &scheduler_, &rx_, &agents_, &cache_, &transport_, &tx_};
+dataplane::Stage& Pipeline::stage(StageRole role) {
+    const PerStage<dataplane::Stage*> all = {&doorbell_, &scheduler_, &rx_, &agents_,
+                                             &cache_,    &transport_, &tx_};
+    return *all[static_cast<size_t>(role)];
 }
 
 void Pipeline::add_counters_to(CounterValues& values) const {
@@ -89,26 +112,38 @@ void Pipeline::add_counters_to(CounterValues& values) const {
     cache_.counters().add_to(values);
     transport_.add_counters_to(values);
     tx_.add_counters_to(values);
-    link_state_.counters().add_to(values);
+    if (steering_) {
+        steering_->counters().add_to(values);
+    }
 }
 
-PerStage<size_t> Pipeline::waiting() const {
+std::vector<StageView> Pipeline::stages() {
     const auto sum = [](const auto&... channel) { return (channel.depth() + ...); };
-    return {0,
-            sum(channels_.doorbells, channels_.to_scheduler, channels_.wakes, channels_.progress,
-                channels_.credits),
-            sum(channels_.loopback),
-            sum(channels_.to_agents),
-            channels_.through_cache ? sum(channels_.outgoing, channels_.incoming) : 0,
-            sum(channels_.grants, channels_.to_transport),
-            sum(channels_.to_tx, channels_.from_agents)};
+    const PerStage<size_t> waiting = {
+        0,
+        sum(channels_.doorbells, channels_.to_scheduler, channels_.wakes, channels_.progress,
+            channels_.credits),
+        sum(channels_.to_rx) + (shard_port_ ? shard_port_->waiting() : 0),
+        sum(channels_.to_agents),
+        channels_.through_cache ? sum(channels_.outgoing, channels_.incoming) : 0,
+        sum(channels_.grants, channels_.to_transport),
+        sum(channels_.to_tx, channels_.from_agents)};
+    std::vector<StageView> views;
+    if (steering_) {
+        views.push_back({"steering", steering_.get(), steering_->waiting()});
+    }
+    for (size_t role = 0; role < kStageCount; ++role) {
+        views.push_back({kStageNames[role], &stage(static_cast<StageRole>(role)), waiting[role]});
+    }
+    return views;
 }
 
-void Pipeline::time_stages(PerStage<dataplane::StageLoad>* loads) {
-    for (size_t index = 0; index < kStageCount; ++index) {
-        dataplane::Stage& stage = *stages()[index];
-        dataplane::StageLoad* load = loads != nullptr ? &(*loads)[index] : nullptr;
-        executor_.run_on(stage, [&](Instant /*now*/) { stage.set_load(load); });
+void Pipeline::time_stages(std::span<dataplane::StageLoad> loads) {
+    const std::vector<StageView> views = stages();
+    for (size_t index = 0; index < views.size(); ++index) {
+        dataplane::Stage& timed = *views[index].stage;
+        dataplane::StageLoad* load = loads.empty() ? nullptr : &loads[index];
+        executor_.run_on(timed, [&](Instant /*now*/) { timed.set_load(load); });
     }
 }
 

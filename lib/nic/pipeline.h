@@ -1,4 +1,4 @@
-// One NIC's stages, wired together, and the control path's way to each.
+// The stages of a NIC or of one of its shards, wired together, and the control path's way to each.
 #pragma once
 
 #include "nic/agent_stage.h"
@@ -8,25 +8,43 @@
 #include "nic/nic.h"
 #include "nic/rx_stage.h"
 #include "nic/scheduler_stage.h"
+#include "nic/shard_port.h"
+#include "nic/steering_stage.h"
 #include "nic/transport_stage.h"
 #include "nic/tx_stage.h"
 
 namespace ronic::nic {
 
+// A pipeline's place among the shards of its NIC.
+struct Seat {
+    Crossings* crossings = nullptr;  // Null if it is the only one.
+    uint32_t shard = 0;
+};
+
+struct StageView {
+    std::string_view name;
+    dataplane::Stage* stage = nullptr;
+    size_t waiting = 0;  // Items in its input channels.
+};
+
 class Pipeline {
 public:
     Pipeline(const Config& config, const std::vector<wire::IpAddress>& addresses,
-             const Surroundings& surroundings);
+             const Surroundings& surroundings, const Seat& seat = {});
     ~Pipeline();
 
-    // In the order of StageRole.
-    std::array<dataplane::Stage*, kStageCount> stages();
-    void add_counters_to(CounterValues& values) const;
+    dataplane::Stage& stage(StageRole role);
+    // Only one of several shards has it.
+    dataplane::Stage& steering() { return *steering_; }
 
-    // How many items are in each stage's input channels. Any thread may ask.
-    PerStage<size_t> waiting() const;
-    // Has the executor add to `loads` until this is called again, which may be with null.
-    void time_stages(PerStage<dataplane::StageLoad>* loads);
+    // Steering, if there is any, and then the order of StageRole. Any thread may ask.
+    std::vector<StageView> stages();
+    // Has the executor add to `loads`, one for each of stages(), until this is called with none.
+    void time_stages(std::span<dataplane::StageLoad> loads);
+
+    // Every shard sees the link go down, so its counters are apart from those that add up.
+    void add_counters_to(CounterValues& values) const;
+    const LinkCounters& link_counters() const { return link_state_.counters(); }
 
     // Each runs `change` on the stage's own thread, and waits for it.
     void at_doorbell(const std::function<void(DoorbellStage&)>& change);
@@ -46,11 +64,14 @@ public:
     void unwatch(int fd) { executor_.unwatch(doorbell_, fd); }
 
 private:
+    void add_steering(const Config& config, const Seat& seat);
     void connect_cache_stage();
     void connect_past_cache_stage();
 
     dataplane::Executor& executor_;
     dataplane::PacketPool& pool_;
+    std::unique_ptr<ShardPort> shard_port_;
+    dataplane::Port& port_;
     Channels channels_;
     LinkState link_state_;
     PauseGate gate_;
@@ -62,6 +83,7 @@ private:
     TransportStage transport_;
     TxStage tx_;
     LinkControl link_control_;
+    std::unique_ptr<SteeringStage> steering_;
 };
 
 }  // namespace ronic::nic

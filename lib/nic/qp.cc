@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "nic/paths.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 #include "transport/qp_states.h"
 
 namespace ronic::nic {
@@ -21,6 +21,14 @@ sched::QpRef first_ref(const Inventory::Lease& lease) {
     return {number, lease.epoch() << kResetBits};
 }
 
+// What a QP receives from has one owner, so it decides where the QP goes.
+std::optional<uint32_t> shard_for(const Nic& nic, const Qp::Dependencies& needs) {
+    if (needs.xrcd) {
+        return nic.shards().home_of(static_cast<uint32_t>(needs.xrcd->domain()));
+    }
+    return needs.srq ? std::optional(needs.srq->shard()) : std::nullopt;
+}
+
 }  // namespace
 
 Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
@@ -28,7 +36,7 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
     : nic_(nic),
       page_(page),
       dependencies_(std::move(dependencies)),
-      lease_(nic.inventory(), Resource::kQp),
+      lease_(nic.inventory(), Resource::kQp, shard_for(nic, dependencies_)),
       ref_(first_ref(lease_)),
       number_(ref_.number) {
     if (page_ == nullptr) {
@@ -37,41 +45,53 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
                            {.depth = 1, .stride = sizeof(hostif::SendWqe)}};
     }
     send_ring_ = parts.send_ring;
-    context_ = std::make_unique<transport::QueuePair>(ref_, parts);
-    const uint32_t producer = context_->send_queue.producer();
-    nic_.pipeline().at_transport([&](transport::Engine& engine) { engine.add(*context_); });
+    // A shard allocates the context itself, and so has it in memory that is near.
+    if (nic_.config().shards == 1) {
+        context_ = std::make_unique<transport::QueuePair>(ref_, parts);
+    }
+    uint32_t producer = 0;
+    pipeline().at_transport([&](transport::Engine& engine) {
+        if (!context_) {
+            context_ = std::make_unique<transport::QueuePair>(ref_, parts);
+        }
+        producer = context_->send_queue.producer();
+        engine.add(*context_);
+    });
     start_generation(producer);
 }
 
 Qp::~Qp() {
-    Pipeline& pipeline = nic_.pipeline();
-    pipeline.at_doorbell([&](DoorbellStage& stage) { stage.remove_queue(number_); });
-    pipeline.at_scheduler([&](SchedulerStage& stage) { stage.remove_flow(ref_); });
-    pipeline.at_transport([&](transport::Engine& engine) {
+    pipeline().at_doorbell([&](DoorbellStage& stage) { stage.remove_queue(number_); });
+    pipeline().at_scheduler([&](SchedulerStage& stage) { stage.remove_flow(ref_); });
+    pipeline().at_transport([&](transport::Engine& engine) {
         for (const wire::IpAddress& group : groups_) {
             engine.core().directory.leave(group, *context_);
         }
         engine.remove(*context_);
     });
+    nic_.shards().count_membership(number_, -static_cast<int>(groups_.size()));
+}
+
+Pipeline& Qp::pipeline() const {
+    return nic_.shards().of_qp(number_);
 }
 
 // Downstream stages hear first, so that none gets a message for a generation it does not know.
 void Qp::start_generation(uint32_t producer) {
-    Pipeline& pipeline = nic_.pipeline();
-    pipeline.at_scheduler(
+    pipeline().at_scheduler(
         [&](SchedulerStage& stage) { stage.add_flow(ref_, send_ring_, producer); });
     if (nic_.config().transport.extensions.multiplexing.on()) {
-        pipeline.at_cache([&](CacheStage& stage) { stage.set_sharing(number_, std::nullopt); });
+        pipeline().at_cache([&](CacheStage& stage) { stage.set_sharing(number_, std::nullopt); });
     }
     if (page_ != nullptr) {
-        pipeline.at_doorbell(
+        pipeline().at_doorbell(
             [&](DoorbellStage& stage) { stage.add_queue(ref_, *page_, send_ring_, producer); });
     }
 }
 
 uint32_t Qp::end_events() {
     uint32_t events_read = 0;
-    nic_.pipeline().at_transport([&](transport::Engine& /*engine*/) {
+    pipeline().at_transport([&](transport::Engine& /*engine*/) {
         events_read = std::exchange(context_->events, {}).retire();
     });
     return events_read;
@@ -80,15 +100,18 @@ uint32_t Qp::end_events() {
 void Qp::join(const wire::IpAddress& group) {
     require(context_->type == IBV_QPT_UD && group.is_multicast(), EINVAL,
             "only a UD QP can attach, and only to a multicast GID");
-    nic_.pipeline().at_transport(
+    pipeline().at_transport(
         [&](transport::Engine& engine) { engine.core().directory.join(group, *context_); });
-    groups_.insert(group);
+    if (groups_.insert(group).second) {
+        nic_.shards().count_membership(number_, 1);
+    }
 }
 
 void Qp::leave(const wire::IpAddress& group) {
-    nic_.pipeline().at_transport(
+    pipeline().at_transport(
         [&](transport::Engine& engine) { engine.core().directory.leave(group, *context_); });
     groups_.erase(group);
+    nic_.shards().count_membership(number_, -1);
 }
 
 void Qp::modify(const hostif::ModifyQp& change) {
@@ -103,7 +126,7 @@ void Qp::modify(const hostif::ModifyQp& change) {
     uint32_t producer = 0;
     uint32_t mtu = 0;
     std::optional<uint32_t> physical_context;
-    nic_.pipeline().at_transport([&](transport::Engine& engine) {
+    pipeline().at_transport([&](transport::Engine& engine) {
         transport::modify_qp(engine.core(), *context_, change, link);
         ref_ = context_->ref;
         producer = context_->send_queue.producer();
@@ -116,9 +139,9 @@ void Qp::modify(const hostif::ModifyQp& change) {
         start_generation(producer);
     }
     if (new_path) {
-        nic_.pipeline().at_scheduler(
+        pipeline().at_scheduler(
             [&](SchedulerStage& stage) { stage.set_path(ref_, link.priority, mtu); });
-        nic_.pipeline().link().on_connected(number_);
+        pipeline().link().on_connected(number_);
     }
     if (new_path && physical_context) {
         share(*physical_context);
@@ -131,15 +154,15 @@ void Qp::share(uint32_t physical_context) {
     const bool sliced = config.mode == transport::MultiplexingConfig::Mode::kCadence;
     const sched::Sharing sharing{physical_context,
                                  sliced ? std::optional(config.slice_bytes) : std::nullopt};
-    nic_.pipeline().at_scheduler([&](SchedulerStage& stage) { stage.share(ref_, sharing); });
-    nic_.pipeline().at_cache([&](CacheStage& stage) {
+    pipeline().at_scheduler([&](SchedulerStage& stage) { stage.share(ref_, sharing); });
+    pipeline().at_cache([&](CacheStage& stage) {
         stage.set_sharing(number_, cache::Sharing{physical_context, config.state_bytes});
     });
 }
 
 hostif::QpAttributes Qp::query() const {
     hostif::QpAttributes attributes;
-    nic_.pipeline().at_transport(
+    pipeline().at_transport(
         [&](transport::Engine& /*engine*/) { attributes = transport::query_qp(*context_); });
     return attributes;
 }

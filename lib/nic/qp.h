@@ -30,7 +30,7 @@ public:
 
     void modify(const hostif::ModifyQp& change);
     hostif::QpAttributes query() const;
-    // It belongs to the transport's thread.
+    // It belongs to the transport of the QP's shard.
     transport::QueuePair& context() const { return *context_; }
 
     void join(const wire::IpAddress& group);
@@ -47,6 +47,7 @@ private:
         hostif::SendWqe slot;
     };
 
+    Pipeline& pipeline() const;
     void start_generation(uint32_t producer);
     void share(uint32_t physical_context);
 

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 
@@ -21,7 +21,16 @@ Srq::Srq(Nic& nic, Dependencies dependencies, const hostif::WorkRing& ring,
         queue_.xrc_domain = dependencies_.xrcd->shared->domain();
         queue_.cq = &dependencies_.cq->queue();
     }
-    nic_.pipeline().at_transport([&](Engine& engine) { engine.core().directory.add_srq(queue_); });
+    pipeline().at_transport([&](Engine& engine) { engine.core().directory.add_srq(queue_); });
+}
+
+uint32_t Srq::shard() const {
+    return nic_.shards().home_of(is_xrc() ? static_cast<uint32_t>(queue_.xrc_domain)
+                                          : lease_.slot());
+}
+
+Pipeline& Srq::pipeline() const {
+    return nic_.shards()[shard()];
 }
 
 Srq::~Srq() {
@@ -32,7 +41,7 @@ Srq::~Srq() {
 
 uint32_t Srq::stop() {
     uint32_t events_read = 0;
-    nic_.pipeline().at_transport([&](Engine& engine) {
+    pipeline().at_transport([&](Engine& engine) {
         engine.core().directory.remove_srq(queue_);
         events_read = queue_.events.retire();
     });
@@ -41,14 +50,14 @@ uint32_t Srq::stop() {
 }
 
 void Srq::resize(const hostif::WorkRing& ring) {
-    nic_.pipeline().at_transport([&](Engine& /*engine*/) {
+    pipeline().at_transport([&](Engine& /*engine*/) {
         require(queue_.limit <= ring.shape().depth, EINVAL, "the SRQ would be below its limit");
         queue_.queue.move_to(ring);
     });
 }
 
 void Srq::arm(uint32_t limit) {
-    nic_.pipeline().at_transport([&](Engine& /*engine*/) {
+    pipeline().at_transport([&](Engine& /*engine*/) {
         require(limit <= queue_.queue.depth(), EINVAL, "the limit is above the SRQ's depth");
         queue_.limit = limit;
     });
@@ -56,7 +65,7 @@ void Srq::arm(uint32_t limit) {
 
 uint32_t Srq::limit() {
     uint32_t limit = 0;
-    nic_.pipeline().at_transport([&](Engine& /*engine*/) { limit = queue_.limit; });
+    pipeline().at_transport([&](Engine& /*engine*/) { limit = queue_.limit; });
     return limit;
 }
 

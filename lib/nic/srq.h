@@ -24,7 +24,10 @@ public:
     bool is_xrc() const { return dependencies_.xrcd != nullptr; }
     uint32_t max_sges() const { return max_sges_; }
 
-    // It belongs to the transport's thread.
+    // That of all its QPs. An XRC SRQ has its domain's.
+    uint32_t shard() const;
+
+    // It belongs to that shard's transport.
     transport::SharedReceiveQueue& queue() { return queue_; }
 
     void resize(const hostif::WorkRing& ring);
@@ -35,6 +38,8 @@ public:
     uint32_t stop();
 
 private:
+    Pipeline& pipeline() const;
+
     Nic& nic_;
     Dependencies dependencies_;
     Inventory::Lease lease_;

@@ -2,23 +2,23 @@
 
 #include "nic/context.h"
 #include "nic/paths.h"
-#include "nic/pipeline.h"
 #include "nic/roster.h"
+#include "nic/shards.h"
 
 namespace ronic::nic {
 namespace {
 
 constexpr size_t kObjectsAtATime = 128;
 
-// Appends describe(engine, object) for each, on the transport's thread.
+// Appends describe(engine, object) for each, on the thread of the pipeline's transport.
 template <typename Object, typename Survey, typename Describe>
-void describe_all(const Nic& nic, const std::vector<Object*>& objects, std::vector<Survey>& surveys,
-                  const Describe& describe) {
+void describe_all(Pipeline& pipeline, const std::vector<Object*>& objects,
+                  std::vector<Survey>& surveys, const Describe& describe) {
     size_t next = surveys.size();
     surveys.resize(next + objects.size());
     for (std::span<Object* const> rest = objects; !rest.empty();) {
         const auto batch = rest.first(std::min(kObjectsAtATime, rest.size()));
-        nic.pipeline().at_transport([&](transport::Engine& engine) {
+        pipeline.at_transport([&](transport::Engine& engine) {
             for (Object* object : batch) {
                 surveys[next++] = describe(engine, *object);
             }
@@ -41,6 +41,20 @@ void choose(std::vector<QpHandle*>& handles, std::optional<uint32_t> number, siz
     }
     std::ranges::sort(handles, {}, number_of);
     handles.resize(std::min(handles.size(), most));
+}
+
+// Those among `handles` that are in the shard.
+void describe_qps(const Nic& nic, uint32_t shard, const transport::Owner& owner,
+                  std::vector<QpHandle*> handles, std::vector<QpSurvey>& surveys) {
+    std::erase_if(handles, [&](const QpHandle* handle) {
+        return nic.shards().map().shard_of(handle->qp().number()) != shard;
+    });
+    const auto describe = [&](transport::Engine& engine, QpHandle& handle) {
+        transport::QueuePair& qp = handle.qp().context();
+        return QpSurvey{owner, transport::status_of(engine.core(), qp),
+                        priority_of(nic.config(), qp.attributes.address), shard};
+    };
+    describe_all(nic.shards()[shard], handles, surveys, describe);
 }
 
 MrSurvey describe_region(const transport::Owner& owner, uint32_t key,
@@ -72,11 +86,12 @@ std::vector<QpSurvey> survey_qps(const Nic& nic, const QpChoice& choice) {
     nic.roster().for_each([&](const Context& context) {
         context.qps().inspect([&](std::vector<QpHandle*>& handles) {
             choose(handles, choice.number, choice.most - surveys.size());
-            describe_all(nic, handles, surveys, [&](transport::Engine& engine, QpHandle& handle) {
-                transport::QueuePair& qp = handle.qp().context();
-                return QpSurvey{context.owner(), transport::status_of(engine.core(), qp),
-                                priority_of(nic.config(), qp.attributes.address)};
-            });
+            const size_t before = surveys.size();
+            for (uint32_t shard = 0; shard < nic.shards().size(); ++shard) {
+                describe_qps(nic, shard, context.owner(), handles, surveys);
+            }
+            std::ranges::sort(std::span(surveys).subspan(before), {},
+                              [](const QpSurvey& survey) { return survey.status.number; });
         });
     });
     return surveys;
@@ -87,7 +102,7 @@ std::vector<CqSurvey> survey_cqs(const Nic& nic) {
     nic.roster().for_each([&](const Context& context) {
         context.cqs().inspect([&](std::vector<Cq*>& cqs) {
             std::ranges::sort(cqs, {}, &Cq::number);
-            describe_all(nic, cqs, surveys, [&](transport::Engine& /*engine*/, Cq& cq) {
+            describe_all(nic.pipeline(), cqs, surveys, [&](transport::Engine& /*engine*/, Cq& cq) {
                 return CqSurvey{context.owner(), cq.number(), cq.queue().status()};
             });
         });
@@ -100,10 +115,11 @@ std::vector<MrSurvey> survey_mrs(const Nic& nic) {
     nic.roster().for_each([&](const Context& context) {
         context.mrs().inspect([&](std::vector<Mr*>& mrs) {
             std::ranges::sort(mrs, {}, &Mr::key);
-            describe_all(nic, mrs, surveys, [&](transport::Engine& engine, const Mr& mr) {
-                return describe_region(context.owner(), mr.key(),
-                                       *engine.core().keys.in_slot_of(mr.key()));
-            });
+            describe_all(nic.pipeline(), mrs, surveys,
+                         [&](transport::Engine& engine, const Mr& mr) {
+                             return describe_region(context.owner(), mr.key(),
+                                                    *engine.core().keys.in_slot_of(mr.key()));
+                         });
         });
     });
     return surveys;

@@ -18,6 +18,7 @@ struct QpSurvey {
     transport::Owner owner;
     transport::QpStatus status;
     uint8_t priority = 0;
+    uint32_t shard = 0;
 };
 
 struct CqSurvey {

@@ -6,7 +6,7 @@ dpdk_libraries = dpdk.partial_dependency(link_args: true, links: true)
 runtime_needs = [base_dep, dataplane_dep, threads]
 runtime_dep = declare_dependency(
   link_with: static_library('runtime',
-    'eal.cc', 'eal_arguments.cc', 'eal_log.cc', 'idle_policy.cc', 'lcore.cc', 'placement.cc',
-    'private_folder.cc', 'telemetry.cc',
+    'eal.cc', 'eal_arguments.cc', 'eal_log.cc', 'idle_policy.cc', 'lcore.cc', 'numa.cc',
+    'placement.cc', 'private_folder.cc', 'telemetry.cc',
     dependencies: [runtime_needs, dpdk]),
   dependencies: [runtime_needs, dpdk_libraries])

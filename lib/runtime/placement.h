@@ -23,7 +23,11 @@ public:
     static size_t lcores_needed(const Config& config, size_t roles);
 
     // Before start(). Stages that share an lcore are polled in the order of these calls.
-    void add(dataplane::Stage& stage, size_t role);
+    void add(dataplane::Stage& stage, size_t role, size_t shard = 0);
+
+    // Before start(), on EAL's main thread. Runs `make` on the shard's first lcore, so that the
+    // kernel takes the pages that it touches from that lcore's node. An exception comes back.
+    void prepare(size_t shard, const std::function<void()>& make);
 
     // On EAL's main thread, once each.
     void start();
@@ -35,18 +39,22 @@ public:
     void unwatch(dataplane::Stage& stage, int fd) override;
 
 private:
-    struct Worker {
-        Worker(const IdleConfig& idle, unsigned id, std::string_view role);
+    struct Worker final : dataplane::Waker {
+        Worker(const IdleConfig& idle, unsigned id, std::string_view name);
+
+        void wake() override;
 
         Lcore loop;
         unsigned lcore_id;
         std::string thread_name;
         bool running = false;
+        std::atomic<bool> finished = false;
     };
 
     static int work(void* worker) noexcept;
     Worker& worker_of(const dataplane::Stage& stage) const;
 
+    Layout layout_;
     std::deque<Worker> workers_;
     std::unordered_map<const dataplane::Stage*, Worker*> owners_;
 };

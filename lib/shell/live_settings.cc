@@ -4,7 +4,7 @@
 
 #include "config/listing.h"
 #include "config/load.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 
 namespace ronic::shell {
 namespace {
@@ -22,12 +22,12 @@ void apply_scheduler(nic::Nic& nic, const nic::Config& wanted) {
             fmt::format("scheduler.credit_packets cannot rise above the {} that {} started with",
                         nic.config().scheduler.credits, wanted.name));
     }
-    nic.pipeline().at_scheduler(
+    nic.shards().at_schedulers(
         [&](nic::SchedulerStage& stage) { stage.reconfigure(wanted.scheduler); });
 }
 
 void apply_transport(nic::Nic& nic, const nic::Config& wanted) {
-    nic.pipeline().at_transport(
+    nic.shards().at_transports(
         [&](transport::Engine& engine) { engine.reconfigure(wanted.transport); });
 }
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/words.h"
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 #include "nic/survey.h"
 #include "shell/commands.h"
 #include "transport/completions.h"
@@ -155,6 +155,9 @@ Answer show_qps(const Daemon& daemon, const Call& call) {
             const double gbps =
                 earlier != before.end() ? gbps_between(earlier->second, qp.status) : 0;
             records.push_back(held_by(*nic, qp.owner, outline_of(qp.status, gbps)));
+            if (nic->config().shards != 1) {
+                records.back().insert(records.back().end() - 1, {"shard", uint64_t{qp.shard}});
+            }
             if (choice.number) {
                 add_details(records.back(), qp);
             }
@@ -170,7 +173,7 @@ Answer fail_qp(const Daemon& daemon, const Call& call) {
     const uint32_t number = parse_qp_number(call.arguments[0]);
     bool found = false;
     for (const nic::Nic* nic : daemon.nics_named(call.optional(1))) {
-        nic->pipeline().at_transport([&](transport::Engine& engine) {
+        nic->shards().of_qp(number).at_transport([&](transport::Engine& engine) {
             if (transport::QueuePair* qp = engine.find(number)) {
                 transport::fail_with_event(engine.core(), *qp, "the shell forced it into error");
                 found = true;

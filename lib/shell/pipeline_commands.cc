@@ -2,7 +2,7 @@
 #include <list>
 #include <mutex>
 
-#include "nic/pipeline.h"
+#include "nic/shards.h"
 #include "shell/commands.h"
 
 namespace ronic::shell {
@@ -13,51 +13,62 @@ using namespace std::chrono_literals;
 constexpr uint64_t kSamples = 100;
 constexpr Nanos kSampleGap = 2ms;
 
-// The executor times a NIC's stages while this lives, and otherwise spends nothing on it.
+// The executor times a shard's stages while this lives, and otherwise spends nothing on it.
 class Measurement {
 public:
-    explicit Measurement(const nic::Nic& nic) : nic_(nic) { nic_.pipeline().time_stages(&loads_); }
+    Measurement(const nic::Nic& nic, uint32_t shard)
+        : nic_(nic), shard_(shard), pipeline_(nic.shards()[shard]) {
+        pipeline_.time_stages(loads_);
+    }
     Measurement(const Measurement&) = delete;
     Measurement& operator=(const Measurement&) = delete;
-    ~Measurement() { nic_.pipeline().time_stages(nullptr); }
+    ~Measurement() { pipeline_.time_stages({}); }
 
     void sample() {
-        const auto waiting = nic_.pipeline().waiting();
-        for (size_t stage = 0; stage < nic::kStageCount; ++stage) {
-            total_waiting_[stage] += waiting[stage];
-            most_waiting_[stage] = std::max(most_waiting_[stage], waiting[stage]);
+        const std::vector<nic::StageView> views = pipeline_.stages();
+        for (size_t stage = 0; stage < views.size(); ++stage) {
+            total_waiting_[stage] += views[stage].waiting;
+            most_waiting_[stage] = std::max(most_waiting_[stage], views[stage].waiting);
         }
     }
 
     void finish(Nanos took, std::vector<Record>& records) const {
-        nic_.pipeline().time_stages(nullptr);
-        for (size_t stage = 0; stage < nic::kStageCount; ++stage) {
+        pipeline_.time_stages({});
+        for (size_t stage = 0; stage < stages_.size(); ++stage) {
             const dataplane::StageLoad& load = loads_[stage];
-            records.push_back(
-                {{"port", nic_.config().name},
-                 {"stage", std::string(nic::kStageNames[stage])},
-                 {"polls", load.polls},
-                 {"busy_polls", load.busy_polls},
-                 {"busy_cycles", load.busy_cycles},
-                 {"idle_cycles", load.idle_cycles},
-                 {"busy_share", std::chrono::duration<double>(load.busy_time) / took},
-                 {"mean_waiting", static_cast<double>(total_waiting_[stage]) / kSamples},
-                 {"most_waiting", most_waiting_[stage]}});
+            Record& record = records.emplace_back(
+                Record{{"port", nic_.config().name},
+                       {"stage", std::string(stages_[stage].name)},
+                       {"polls", load.polls},
+                       {"busy_polls", load.busy_polls},
+                       {"busy_cycles", load.busy_cycles},
+                       {"idle_cycles", load.idle_cycles},
+                       {"busy_share", std::chrono::duration<double>(load.busy_time) / took},
+                       {"mean_waiting", static_cast<double>(total_waiting_[stage]) / kSamples},
+                       {"most_waiting", most_waiting_[stage]}});
+            if (nic_.config().shards != 1) {
+                record.insert(record.begin() + 1, {"shard", uint64_t{shard_}});
+            }
         }
     }
 
 private:
     const nic::Nic& nic_;
-    nic::PerStage<dataplane::StageLoad> loads_{};
-    nic::PerStage<size_t> total_waiting_{};
-    nic::PerStage<size_t> most_waiting_{};
+    uint32_t shard_;
+    nic::Pipeline& pipeline_;
+    std::vector<nic::StageView> stages_ = pipeline_.stages();
+    std::vector<dataplane::StageLoad> loads_ = std::vector<dataplane::StageLoad>(stages_.size());
+    std::vector<size_t> total_waiting_ = std::vector<size_t>(stages_.size());
+    std::vector<size_t> most_waiting_ = total_waiting_;
 };
 
 Answer show_pipeline(const Daemon& daemon, const Call& call) {
     std::list<Measurement> measurements;
     const Instant start = std::chrono::steady_clock::now();
     for (const nic::Nic* nic : daemon.nics_named(call.optional(0))) {
-        measurements.emplace_back(*nic);
+        for (uint32_t shard = 0; shard < nic->config().shards; ++shard) {
+            measurements.emplace_back(*nic, shard);
+        }
     }
     for (uint64_t count = 0; count < kSamples; ++count) {
         call.pause(kSampleGap);

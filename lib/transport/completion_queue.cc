@@ -1,10 +1,50 @@
 #include "transport/completion_queue.h"
 
 #include <cerrno>
+#include <thread>
 
 #include "base/check.h"
 
 namespace ronic::transport {
+
+// Producers that only reserved their slots could fill them out of order. The program stops at the
+// gap, so it would miss the entry that it was notified of, or leave one of a reset QP behind.
+class CompletionQueue::Exclusive {
+public:
+    explicit Exclusive(const CompletionQueue& queue) : in_use_(queue.in_use_) {
+        while (in_use_.exchange(true, std::memory_order_acquire)) {
+            wait();
+        }
+    }
+    Exclusive(const Exclusive&) = delete;
+    Exclusive& operator=(const Exclusive&) = delete;
+    ~Exclusive() { in_use_.store(false, std::memory_order_release); }
+
+private:
+    // A holder that takes longer than this has probably lost its core.
+    static constexpr unsigned kLooksBeforeYielding = 2000;
+
+    void wait() const {
+        for (unsigned looks = 0; in_use_.load(std::memory_order_relaxed); ++looks) {
+            if (looks >= kLooksBeforeYielding) {
+                std::this_thread::yield();
+            }
+        }
+    }
+
+    std::atomic<bool>& in_use_;
+};
+
+[[gnu::noinline]] bool CompletionQueue::append_in_turn(const hostif::Completion& completion,
+                                                       bool solicited) {
+    const Exclusive exclusive(*this);
+    return append(completion, solicited);
+}
+
+hostif::EventsRead CompletionQueue::retire_events() {
+    const Exclusive exclusive(*this);
+    return {channel_.retire(), async_.retire()};
+}
 
 bool CompletionQueue::find_room() {
     if (overrun_) {
@@ -21,6 +61,7 @@ bool CompletionQueue::find_room() {
 }
 
 void CompletionQueue::move_to(const hostif::CqRing& ring) {
+    const Exclusive exclusive(*this);
     const uint32_t consumer = ring_.header().consumer.load();
     require(producer_ - consumer <= std::min(ring_.depth(), ring.depth()), EINVAL,
             "the CQ holds more entries than the new size");
@@ -37,6 +78,7 @@ void CompletionQueue::move_to(const hostif::CqRing& ring) {
 }
 
 CompletionQueue::Status CompletionQueue::status() const {
+    const Exclusive exclusive(*this);
     return {.depth = ring_.depth(),
             .unpolled = producer_ - ring_.header().consumer.load(),
             .armed = ring_.header().notify.load() != hostif::kNotifyNone,

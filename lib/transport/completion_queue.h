@@ -16,18 +16,15 @@ public:
           channel_(channel),
           async_(async) {}
 
+    // Before any other call: several threads will use it, and so they take turns.
+    void share() { shared_ = true; }
+
     // False once the queue has overrun, which is for good.
     bool push(const hostif::Completion& completion, bool solicited) {
-        if (producer_ == room_until_ && !find_room()) {
-            return false;
+        if (shared_) [[unlikely]] {
+            return append_in_turn(completion, solicited);
         }
-        hostif::Cqe& entry = ring_.entry(producer_);
-        entry.completion = completion;
-        entry.sequence.store(++producer_, std::memory_order_release);
-        if (channel_.connected()) {
-            notify(solicited || completion.status != IBV_WC_SUCCESS);
-        }
-        return true;
+        return append(completion, solicited);
     }
 
     // Carries on in a ring of another depth. Throws EINVAL if the unpolled entries do not fit.
@@ -42,9 +39,25 @@ public:
 
     Status status() const;
 
-    hostif::EventsRead retire_events() { return {channel_.retire(), async_.retire()}; }
+    hostif::EventsRead retire_events();
 
 private:
+    class Exclusive;
+
+    bool append(const hostif::Completion& completion, bool solicited) {
+        if (producer_ == room_until_ && !find_room()) {
+            return false;
+        }
+        hostif::Cqe& entry = ring_.entry(producer_);
+        entry.completion = completion;
+        entry.sequence.store(++producer_, std::memory_order_release);
+        if (channel_.connected()) {
+            notify(solicited || completion.status != IBV_WC_SUCCESS);
+        }
+        return true;
+    }
+
+    bool append_in_turn(const hostif::Completion& completion, bool solicited);
     bool find_room();
     void notify(bool solicited);
 
@@ -52,6 +65,8 @@ private:
     uint32_t producer_;
     uint32_t room_until_;
     bool overrun_ = false;
+    bool shared_ = false;
+    mutable std::atomic<bool> in_use_ = false;
     EventSource channel_;
     EventSource async_;
 };

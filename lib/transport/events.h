@@ -7,7 +7,8 @@
 
 namespace ronic::transport {
 
-// Called only from the transport's thread, and never blocks.
+// Called only from the transport's thread, or from that of each shard. It never waits for a
+// program.
 class EventQueue {
 public:
     virtual ~EventQueue() = default;

@@ -5,7 +5,8 @@ unit_tests += {'nic': {
     'cache_test.cc', 'capture_test.cc', 'faults_test.cc', 'inspection_test.cc', 'network_test.cc',
     'failure_test.cc', 'queue_test.cc', 'random_test.cc', 'requester_test.cc', 'responder_test.cc',
     'sharing_test.cc', 'unreliable_test.cc', 'optional_verbs_test.cc', 'pause_test.cc',
-    'selective_test.cc', 'multipath_test.cc', 'multiplexing_test.cc', 'priorities_test.cc'),
+    'selective_test.cc', 'multipath_test.cc', 'multiplexing_test.cc', 'priorities_test.cc',
+    'shards_test.cc'),
   'dependencies': [decode_dep, nic_dep, sim_dep],
   'shards': 6,
 }}

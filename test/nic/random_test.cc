@@ -67,7 +67,8 @@ enum class Extended : uint8_t {
     kMultiplexed,
     kBySize,
     kAll,
-    kOneEnd
+    kOneEnd,
+    kSharded  // Both have shards, and at times the extensions that go with those.
 };
 
 transport::Extensions draw_selective(Random& random, bool multipath) {
@@ -107,7 +108,24 @@ transport::Extensions draw_extensions(Random& random, Extended which) {
     return extensions;
 }
 
+// It takes away what shards refuse.
+void shard(Options& options, Random& random) {
+    nic::Config& nic = options.nic;
+    nic.shards = one_of<uint32_t>(random, {2, 2, 3, 5});
+    options.queues = one_of<size_t>(random, {1, 2, nic.shards});
+    nic.link_rate = {};
+    nic.cache = {};
+    nic.pfc = {};
+    using enum Extended;
+    nic.transport.extensions =
+        draw_extensions(random, one_of(random, {kNeither, kNeither, kMultipath, kBySize}));
+}
+
 void extend(Options& options, Extended which, Random& random) {
+    if (which == Extended::kSharded) {
+        shard(options, random);
+        return;
+    }
     options.nic.transport.extensions = draw_extensions(random, which);
     options.extensions_of_b = draw_extensions(random, which);
     if (which != Extended::kOneEnd) {
@@ -135,13 +153,13 @@ using Nonsense = Extending;
 
 std::string name_of_ends(const testing::TestParamInfo<Extended>& info) {
     constexpr std::array kNames = {"Standard", "Selective", "Multipath", "Multiplexed",
-                                   "BySize",   "All",       "OneEnd"};
+                                   "BySize",   "All",       "OneEnd",    "Sharded"};
     return kNames.at(static_cast<size_t>(info.param));
 }
 
-const auto kAllEnds =
-    testing::Values(Extended::kNeither, Extended::kSelective, Extended::kMultipath,
-                    Extended::kMultiplexed, Extended::kBySize, Extended::kAll, Extended::kOneEnd);
+const auto kAllEnds = testing::Values(
+    Extended::kNeither, Extended::kSelective, Extended::kMultipath, Extended::kMultiplexed,
+    Extended::kBySize, Extended::kAll, Extended::kOneEnd, Extended::kSharded);
 INSTANTIATE_TEST_SUITE_P(Ends, RandomMix, kAllEnds, name_of_ends);
 INSTANTIATE_TEST_SUITE_P(Ends, Nonsense, kAllEnds, name_of_ends);
 
@@ -171,7 +189,7 @@ Mix run_mix(Extended which, uint64_t seed, double loss, bool tame = false) {
     extend(options, which, random);
     Testbed bed(options);
     std::list<Stream> streams;
-    for (size_t count = 1 + random.below(3); count != 0; --count) {
+    for (size_t count = options.nic.shards + random.below(3); count != 0; --count) {
         PathOptions path = draw_path(random);
         path.timeout = needs_no_timeout(options) && random.chance(0.5) ? 0 : path.timeout;
         Host& far = random.chance(0.1) ? bed.a : bed.b;

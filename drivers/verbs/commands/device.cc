@@ -15,12 +15,14 @@ constexpr uint8_t kAckDelayExponent = 12;
 
 constexpr uint32_t kCapabilities = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
                                    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
-                                   IBV_DEVICE_XRC | IBV_DEVICE_MEM_WINDOW |
-                                   IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
+                                   IBV_DEVICE_XRC;
+constexpr uint32_t kWindowCapabilities =
+    IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
 
 ib_uverbs_query_device_resp describe_device(Context& context) {
     const auto device = context.connection().call(hostif::QueryDevice{});
     const auto guid = std::bit_cast<__be64>(device.guid);
+    const bool windows = device.lacks_windows == 0;
     return {.node_guid = guid,
             .sys_image_guid = guid,
             .max_mr_size = hostif::kMaxMrBytes,
@@ -29,7 +31,7 @@ ib_uverbs_query_device_resp describe_device(Context& context) {
             .vendor_part_id = device.part_id,
             .max_qp = hostif::kMaxQps,
             .max_qp_wr = hostif::kMaxQueueDepth,
-            .device_cap_flags = kCapabilities,
+            .device_cap_flags = kCapabilities | (windows ? kWindowCapabilities : 0),
             .max_sge = hostif::kMaxSges,
             .max_sge_rd = hostif::kMaxSges,
             .max_cq = hostif::kMaxCqs,
@@ -40,7 +42,7 @@ ib_uverbs_query_device_resp describe_device(Context& context) {
             .max_res_rd_atom = hostif::kMaxReadsAndAtomics * hostif::kMaxQps,
             .max_qp_init_rd_atom = hostif::kMaxReadsAndAtomics,
             .atomic_cap = IBV_ATOMIC_HCA,
-            .max_mw = hostif::kMaxMws,
+            .max_mw = windows ? hostif::kMaxMws : 0,
             .max_mcast_grp = hostif::kMaxMulticastGroups,
             .max_mcast_qp_attach = hostif::kMaxQpsPerGroup,
             .max_total_mcast_qp_attach = hostif::kMaxMulticastGroups * hostif::kMaxQpsPerGroup,
