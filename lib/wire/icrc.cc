@@ -3,7 +3,6 @@
 #include <isa-l/crc.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "wire/icrc_kernels.h"
 
@@ -18,9 +17,12 @@ uint32_t extend(uint32_t crc, ConstBytes bytes) {
 const Folding kFolding = best_folding();
 
 // With VPCLMULQDQ and AVX-512, ISA-L is the faster on long packets.
-const size_t kFoldLimit = kFolding == Folding::kWide && __builtin_cpu_supports("avx512f")
-                              ? 512
-                              : std::numeric_limits<size_t>::max();
+const size_t kFoldLimit =
+    kFolding == Folding::kWide && __builtin_cpu_supports("avx512f") ? 512 : kLongestFolded;
+
+bool folds(ConstBytes packet, size_t limit) {
+    return kFolding != Folding::kNone && packet.size() < limit && packet.size() % 4 == 0;
+}
 #endif
 
 ConstBytes covered_part(Bytes frame) {
@@ -45,11 +47,21 @@ uint32_t portable_icrc(ConstBytes packet) {
 
 uint32_t compute_icrc(ConstBytes packet) {
 #if defined(__x86_64__)
-    if (kFolding != Folding::kNone && packet.size() < kFoldLimit) {
+    if (folds(packet, kFoldLimit)) {
         return folded_icrc(kFolding, packet);
     }
 #endif
     return portable_icrc(packet);
+}
+
+uint32_t compute_icrc(ConstBytes packet, const Copy& meanwhile) {
+#if defined(__x86_64__)
+    if (meanwhile.size != 0 && folds(packet, kLongestFolded)) {
+        return folded_icrc(kFolding, packet, meanwhile);
+    }
+#endif
+    meanwhile.make();
+    return compute_icrc(packet);
 }
 
 void seal(Bytes frame) {
@@ -58,8 +70,8 @@ void seal(Bytes frame) {
 
 void fill_and_seal(Bytes frame, Bytes payload, const std::byte* source) {
 #if defined(__x86_64__)
-    if (kFolding != Folding::kNone) {
-        store_icrc(frame, folded_copy_icrc(kFolding, covered_part(frame), payload, source));
+    if (const ConstBytes packet = covered_part(frame); folds(packet, kLongestFolded)) {
+        store_icrc(frame, folded_copy_icrc(kFolding, packet, payload, source));
         return;
     }
 #endif

@@ -1,6 +1,7 @@
 // The invariant CRC of RoCEv2: a CRC-32 over everything that routers leave alone.
 #pragma once
 
+#include "base/copy.h"
 #include "wire/bytes.h"
 
 namespace ronic::wire {
@@ -8,6 +9,10 @@ namespace ronic::wire {
 // `packet` runs from the IP header, which has no options, to the last pad byte. It must hold at
 // least the IP and UDP headers and the BTH.
 uint32_t compute_icrc(ConstBytes packet);
+
+// The same, and it makes a copy that has nothing to do with `packet`. The one keeps the multiplier
+// busy and the other the cache, so together they take little longer than the ICRC alone.
+uint32_t compute_icrc(ConstBytes packet, const Copy& meanwhile);
 
 // Fills in the last four bytes of an Ethernet frame that FrameWriter built.
 void seal(Bytes frame);

@@ -1,7 +1,10 @@
 // The ICRC by folding, after Gopal and others, "Fast CRC Computation for Generic Polynomials Using
 // PCLMULQDQ Instruction" (Intel, 2009). Multiplying a block by x^D modulo the polynomial moves it D
-// bits along the message without changing the CRC, so blocks are moved onto later ones until one
-// is left.
+// bits along the message without changing the CRC.
+//
+// A packet is a head, which has the masked fields, and then whole rows. Each row is moved onto the
+// next. The last row's blocks and the head's are each moved straight to the end, so that none waits
+// for another, and their sum is reduced once.
 #include "wire/icrc_kernels.h"
 
 #if defined(__x86_64__)
@@ -17,59 +20,84 @@ namespace {
 
 constexpr size_t kBlock = sizeof(__m128i);
 constexpr size_t kRow = 8 * kBlock;
+constexpr size_t kWord = sizeof(uint32_t);
+static_assert(2 * kRow == kLongestHead);
 
 // All constants are bit-reflected, as the CRC is.
 constexpr uint32_t kPolynomial = 0xedb88320;
-constexpr int64_t kFullPolynomial = (int64_t{kPolynomial} << 1) | 1;
-constexpr int64_t kBarrettQuotient = 0x1f7011641;  // x^64 divided by the polynomial.
 
-// x^exponent modulo the polynomial, shifted for a reflected multiply.
-consteval int64_t power_of_x(size_t exponent) {
-    uint32_t remainder = 1U << 31;
+constexpr uint32_t times_power_of_x(uint32_t remainder, size_t exponent) {
     for (; exponent != 0; --exponent) {
         remainder = (remainder >> 1) ^ ((remainder & 1) != 0 ? kPolynomial : 0);
     }
-    return int64_t{remainder} << 1;
+    return remainder;
 }
 
-template <size_t kBytes>
-RONIC_FOLDING __m128i distance() {
-    return _mm_set_epi64x(power_of_x((8 * kBytes) - 32), power_of_x((8 * kBytes) + 32));
+constexpr uint32_t kOne = 1U << 31;
+
+// x^95 divided by the polynomial.
+consteval uint64_t barrett_quotient() {
+    uint64_t quotient = 0;
+    for (size_t bit = 0; bit < 64; ++bit) {
+        quotient |= uint64_t{times_power_of_x(kOne, 31 + bit) & 1} << bit;
+    }
+    return quotient;
 }
 
-// Moves `earlier` on by kBytes and adds it to `later`.
-template <size_t kBytes>
-RONIC_FOLDING __m128i fold(__m128i earlier, __m128i later) {
-    const __m128i by = distance<kBytes>();
-    return _mm_clmulepi64_si128(earlier, by, 0x00) ^ _mm_clmulepi64_si128(earlier, by, 0x11) ^
-           later;
+// What the two halves of a block are multiplied by. The multiplier itself adds 33 bits.
+struct alignas(kBlock) Distance {
+    uint64_t first_half = 0;
+    uint64_t second_half = 0;
+};
+
+template <size_t kCount>
+consteval std::array<Distance, kCount> distances(size_t first_bytes, size_t step_bytes) {
+    std::array<Distance, kCount> table;
+    uint32_t power = times_power_of_x(kOne, (8 * first_bytes) - 33);
+    for (Distance& each : table) {
+        each = {times_power_of_x(power, 64), power};
+        power = times_power_of_x(power, 8 * step_bytes);
+    }
+    return table;
 }
 
-// In assembly, so that the compiler may not use VPCLMULQDQ in the code that all processors run.
-template <int kHalves>
-RONIC_FOLDING __m256i multiply(__m256i left, __m256i right) {
-    __m256i product;
-    asm("vpclmulqdq %3, %2, %1, %0" : "=x"(product) : "x"(left), "x"(right), "i"(kHalves));
-    return product;
-}
-
-template <size_t kBytes>
-RONIC_FOLDING __m256i fold(__m256i earlier, __m256i later) {
-    const __m256i by = _mm256_broadcastsi128_si256(distance<kBytes>());
-    return multiply<0x00>(earlier, by) ^ later ^ multiply<0x11>(earlier, by);
-}
+// For a block with so many words after it. The eight bytes beyond are where reduce() wants a sum.
+constexpr auto kToEnd = distances<kLongestHead / kWord>(8, kWord);
+// By one row, two rows, and so on.
+constexpr auto kByRows = distances<kLongestFolded / kRow>(kRow, kRow);
 
 RONIC_FOLDING __m128i load_block(const void* at) {
     return _mm_loadu_si128(static_cast<const __m128i*>(at));
 }
 
-// What one multiplication takes: one block, or with VPCLMULQDQ two.
+RONIC_FOLDING __m128i moved(__m128i block, const Distance& distance) {
+    const __m128i by = load_block(&distance);
+    return _mm_clmulepi64_si128(block, by, 0x00) ^ _mm_clmulepi64_si128(block, by, 0x11);
+}
+
+// What one multiplication takes: one block, or with VPCLMULQDQ two. Instructions beyond AVX2 are in
+// assembly, so that the compiler may not use them in the code that all processors run.
 struct Narrow {
     using Lane = __m128i;
 
     RONIC_FOLDING static Lane load(const void* at) { return load_block(at); }
-    RONIC_FOLDING static Lane from_block(__m128i block) { return block; }
-    RONIC_FOLDING static __m128i to_block(Lane lane) { return lane; }
+    RONIC_FOLDING static Lane fold(Lane earlier, Lane later) {
+        return moved(earlier, kByRows[0]) ^ later;
+    }
+    RONIC_FOLDING static __m128i to_end(Lane lane, size_t bytes_after) {
+        return moved(lane, kToEnd[bytes_after / kWord]);
+    }
+};
+
+// AVX-512 adds three blocks at once.
+struct Ternary : Narrow {
+    RONIC_FOLDING static Lane fold(Lane earlier, Lane later) {
+        const Lane by = load_block(kByRows.data());
+        const Lane first = _mm_clmulepi64_si128(earlier, by, 0x00);
+        Lane sum = _mm_clmulepi64_si128(earlier, by, 0x11);
+        asm("vpternlogq $0x96, %2, %1, %0" : "+x"(sum) : "x"(first), "xm"(later));
+        return sum;
+    }
 };
 
 struct Wide {
@@ -78,158 +106,207 @@ struct Wide {
     RONIC_FOLDING static Lane load(const void* at) {
         return _mm256_loadu_si256(static_cast<const Lane*>(at));
     }
-    RONIC_FOLDING static Lane from_block(__m128i block) { return _mm256_zextsi128_si256(block); }
-    RONIC_FOLDING static __m128i to_block(Lane lane) {
-        return fold<kBlock>(_mm256_castsi256_si128(lane), _mm256_extracti128_si256(lane, 1));
+    template <int kHalves>
+    RONIC_FOLDING static Lane multiply(Lane left, Lane right) {
+        Lane product;
+        asm("vpclmulqdq %3, %2, %1, %0" : "=x"(product) : "x"(left), "x"(right), "i"(kHalves));
+        return product;
+    }
+    RONIC_FOLDING static Lane fold(Lane earlier, Lane later) {
+        const Lane by = _mm256_broadcastsi128_si256(load_block(kByRows.data()));
+        return multiply<0x00>(earlier, by) ^ later ^ multiply<0x11>(earlier, by);
+    }
+    RONIC_FOLDING static __m128i to_end(Lane lane, size_t bytes_after) {
+        const Lane by = _mm256_set_m128i(load_block(&kToEnd[bytes_after / kWord]),
+                                         load_block(&kToEnd[(bytes_after + kBlock) / kWord]));
+        const Lane both = multiply<0x00>(lane, by) ^ multiply<0x11>(lane, by);
+        return _mm256_castsi256_si128(both) ^ _mm256_extracti128_si256(both, 1);
     }
 };
 
-RONIC_FOLDING __m128i masked_block(ConstBytes packet, const IcrcMask& mask, size_t at) {
-    return load_block(&packet[at]) | load_block(&mask[std::min(at, kMaskedSize)]);
-}
-
-RONIC_FOLDING __m128i as_block(uint32_t crc) {
-    return _mm_cvtsi32_si128(static_cast<int>(~crc));
-}
-
-// Reads a packet that is in place.
+// Reads rows that are in place.
 template <typename Width>
-struct MaskedReader {
-    const std::byte* packet;
-    const IcrcMask& mask;
+struct PlainReader {
+    const std::byte* source;
 
-    RONIC_FOLDING auto read(size_t at) const { return Width::load(packet + at); }
-    RONIC_FOLDING auto read_head(size_t at) const {
-        return at < kMaskedSize ? read(at) | Width::load(&mask[at]) : read(at);
-    }
+    RONIC_FOLDING auto read(size_t at) const { return Width::load(source + at); }
+    void advance() { source += kRow; }
 };
 
-// Copies a payload as it reads it. The multiplier is the bottleneck, so the copy is nearly free.
+// Copies rows as it reads them. The multiplier is the bottleneck, so the copy is nearly free.
 template <typename Width>
 struct CopyingReader {
     const std::byte* source;
     std::byte* destination;
 
     RONIC_FOLDING auto read(size_t at) const {
-        const auto lane = Width::load(source + at);
+        auto lane = Width::load(source + at);
+        // The source may change, so the compiler must not read it twice.
+        asm("" : "+x"(lane));
         std::memcpy(destination + at, &lane, sizeof lane);
         return lane;
     }
-    RONIC_FOLDING auto read_head(size_t at) const { return read(at); }
+    void advance() {
+        source += kRow;
+        destination += kRow;
+    }
 };
 
-// Folds the first half of kBytes of lanes onto the second, until one is left.
-template <typename Width, size_t kBytes>
-[[gnu::always_inline]] RONIC_FOLDING inline __m128i join(typename Width::Lane* lanes) {
-    constexpr size_t kHalf = kBytes / 2 / sizeof(*lanes);
-    if constexpr (kHalf == 0) {
-        return Width::to_block(lanes[0]);
-    } else {
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < kHalf; ++lane) {
-            lanes[lane] = fold<kBytes / 2>(lanes[lane], lanes[lane + kHalf]);
-        }
-        return join<Width, kBytes / 2>(lanes);
-    }
-}
+// Copies a row of something else for each that it reads.
+template <typename Width>
+struct BusyReader {
+    const std::byte* source;
+    const std::byte* from;
+    std::byte* to;
 
-// Continues `crc` over whole rows, as far as one block. A row of sums keeps the multiplier busy.
+    RONIC_FOLDING auto read(size_t at) const {
+        if (at % sizeof(__m256i) == 0) {
+            _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + at), Wide::load(from + at));
+        }
+        return Width::load(source + at);
+    }
+    void advance() {
+        source += kRow;
+        from += kRow;
+        to += kRow;
+    }
+};
+
+// A row of sums keeps the multiplier busy.
 template <typename Width, typename Reader>
-RONIC_FOLDING __m128i fold_rows(Reader reader, size_t size, uint32_t crc) {
+RONIC_FOLDING __m128i sum_of_rows(Reader reader, size_t rows) {
     constexpr size_t kLane = sizeof(typename Width::Lane);
     typename Width::Lane sums[kRow / kLane];
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < kRow / kLane; ++lane) {
-        sums[lane] = reader.read_head(lane * kLane);
+        sums[lane] = reader.read(lane * kLane);
     }
-    sums[0] ^= Width::from_block(as_block(crc));
-    for (size_t at = kRow; at != size; at += kRow) {
+    while (--rows != 0) {
+        reader.advance();
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < kRow / kLane; ++lane) {
-            sums[lane] = fold<kRow>(sums[lane], reader.read(at + (lane * kLane)));
+            sums[lane] = Width::fold(sums[lane], reader.read(lane * kLane));
         }
     }
-    return join<Width, kRow>(sums);
+    __m128i sum = _mm_setzero_si128();
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < kRow / kLane; ++lane) {
+        sum ^= Width::to_end(sums[lane], kRow - ((lane + 1) * kLane));
+    }
+    return sum;
 }
 
-// Appends the last `count` bytes of `last`. That pushes as many out of the front of `sum`, and they
-// are folded back in.
-RONIC_FOLDING __m128i fold_tail(__m128i sum, __m128i last, size_t count) {
-    const __m128i positions = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    // A shuffle gives zero where the index is negative, and otherwise reads its low four bits.
-    const __m128i from = _mm_add_epi8(positions, _mm_set1_epi8(static_cast<char>(count - kBlock)));
-    const __m128i pushed_out = _mm_shuffle_epi8(sum, from);
-    const __m128i kept = _mm_shuffle_epi8(sum, from ^ _mm_set1_epi8(static_cast<char>(0x80)));
-    return fold<kBlock>(pushed_out, _mm_blendv_epi8(last, kept, from));
+// Its last block overlaps the one before, and what that had is cleared.
+[[gnu::always_inline]] RONIC_FOLDING inline __m128i sum_of_head(ConstBytes head) {
+    static constexpr std::array<uint32_t, 8> kLastWords = {0, 0, 0, 0, ~0U, ~0U, ~0U, ~0U};
+    const uint8_t* mask = icrc_mask_for(head).data();
+    const size_t last = head.size() - kBlock;
+    const Distance* distance = &kToEnd[last / kWord];
+    const __m128i seed = _mm_cvtsi32_si128(static_cast<int>(~kIcrcSeed));
+    __m128i sum = moved((load_block(head.data()) | load_block(mask)) ^ seed, *distance);
+    size_t at = kBlock;
+    for (; at < last; at += kBlock) {
+        distance -= kBlock / kWord;
+        sum ^= moved(load_block(&head[at]) | load_block(mask + at), *distance);
+    }
+    const __m128i fresh = load_block(&kLastWords[(head.size() - at) / kWord]);
+    return sum ^ moved((load_block(&head[last]) | load_block(mask + last)) & fresh, kToEnd[0]);
 }
 
-// From 128 bits to 96, to 64, and by Barrett's reduction to 32.
+// Barrett's reduction of the sum's first 96 bits, which are all that it has.
 RONIC_FOLDING uint32_t reduce(__m128i sum) {
-    const __m128i low_word = _mm_cvtsi32_si128(-1);
-    const __m128i powers = _mm_set_epi64x(power_of_x(64), power_of_x(96));
-    sum = _mm_clmulepi64_si128(sum, powers, 0x00) ^ _mm_srli_si128(sum, 8);
-    sum = _mm_clmulepi64_si128(sum & low_word, powers, 0x10) ^ _mm_srli_si128(sum, 4);
-    const __m128i barrett = _mm_set_epi64x(kFullPolynomial, kBarrettQuotient);
-    const __m128i quotient = _mm_clmulepi64_si128(sum & low_word, barrett, 0x00) & low_word;
-    sum ^= _mm_clmulepi64_si128(quotient, barrett, 0x10);
-    return ~static_cast<uint32_t>(_mm_extract_epi32(sum, 1));
+    const __m128i constants =
+        _mm_set_epi64x(int64_t{kPolynomial} << 1, static_cast<int64_t>(barrett_quotient()));
+    const __m128i quotient = _mm_clmulepi64_si128(sum, constants, 0x00);
+    sum ^= _mm_clmulepi64_si128(quotient, constants, 0x10);
+    return ~static_cast<uint32_t>(_mm_extract_epi32(sum, 2));
 }
 
-// `sum` stands for the packet's first `at` bytes.
-RONIC_FOLDING uint32_t finish(__m128i sum, ConstBytes packet, size_t at) {
-    const IcrcMask& mask = icrc_mask_for(packet);
-    for (; at + kBlock <= packet.size(); at += kBlock) {
-        sum = fold<kBlock>(sum, masked_block(packet, mask, at));
-    }
-    if (at != packet.size()) {
-        sum =
-            fold_tail(sum, masked_block(packet, mask, packet.size() - kBlock), packet.size() - at);
-    }
-    return reduce(sum);
+// The head is read last, by when the stores that built it have long been done.
+template <typename Width, typename Reader>
+[[gnu::noinline]] RONIC_FOLDING uint32_t fold_long(ConstBytes head, Reader reader, size_t rows) {
+    const __m128i sum = sum_of_rows<Width>(reader, rows);
+    return reduce(sum ^ moved(sum_of_head(head), kByRows[rows - 1]));
 }
 
-template <typename Width>
-RONIC_FOLDING uint32_t fold_packet(ConstBytes packet) {
-    const IcrcMask& mask = icrc_mask_for(packet);
-    const size_t rows = packet.size() - (packet.size() % kRow);
-    if (rows == 0) {
-        return finish(masked_block(packet, mask, 0) ^ as_block(kIcrcSeed), packet, kBlock);
+template <template <typename> typename Reader, typename... Pointers>
+uint32_t fold_long(Folding folding, ConstBytes packet, size_t rows, Pointers... pointers) {
+    const ConstBytes head = packet.first(packet.size() - (rows * kRow));
+    switch (folding) {
+        case Folding::kWide:
+            return fold_long<Wide>(head, Reader<Wide>{pointers...}, rows);
+        case Folding::kTernary:
+            return fold_long<Ternary>(head, Reader<Ternary>{pointers...}, rows);
+        default:
+            return fold_long<Narrow>(head, Reader<Narrow>{pointers...}, rows);
     }
-    const MaskedReader<Width> reader{packet.data(), mask};
-    return finish(fold_rows<Width>(reader, rows, kIcrcSeed), packet, rows);
 }
 
-template <typename Width>
-RONIC_FOLDING uint32_t copy_and_fold(ConstBytes packet, Bytes payload, const std::byte* source) {
-    const size_t rows = payload.size() - (payload.size() % kRow);
-    std::copy(source + rows, source + payload.size(), payload.data() + rows);
-    if (rows == 0) {
-        return fold_packet<Width>(packet);
-    }
-    const auto headers = static_cast<size_t>(payload.data() - packet.data());
-    const uint32_t crc = fold_packet<Width>(packet.first(headers));
-    const CopyingReader<Width> reader{source, payload.data()};
-    return finish(fold_rows<Width>(reader, rows, crc), packet, headers + rows);
+const std::byte* rows_of(ConstBytes packet, size_t rows) {
+    return packet.last(rows * kRow).data();
+}
+
+size_t rows_in(ConstBytes packet) {
+    return (packet.size() - masked_size(packet)) / kRow;
 }
 
 }  // namespace
 
-Folding best_folding() {
+bool can_fold(Folding folding) {
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("pclmul")) {
-        return Folding::kNone;
+        return false;
     }
-    return __builtin_cpu_supports("vpclmulqdq") ? Folding::kWide : Folding::kNarrow;
+    if (folding == Folding::kTernary) {
+        return __builtin_cpu_supports("avx512vl");
+    }
+    return folding == Folding::kWide ? __builtin_cpu_supports("vpclmulqdq")
+                                     : folding == Folding::kNarrow;
 }
 
-uint32_t folded_icrc(Folding folding, ConstBytes packet) {
-    return folding == Folding::kWide ? fold_packet<Wide>(packet) : fold_packet<Narrow>(packet);
+std::vector<Folding> foldings_here() {
+    std::vector foldings = {Folding::kNarrow, Folding::kTernary, Folding::kWide};
+    std::erase_if(foldings, [](Folding folding) { return !can_fold(folding); });
+    return foldings;
+}
+
+Folding best_folding() {
+    const std::vector<Folding> foldings = foldings_here();
+    return foldings.empty() ? Folding::kNone : foldings.back();
+}
+
+RONIC_FOLDING uint32_t folded_icrc(Folding folding, ConstBytes packet) {
+    if (packet.size() <= kLongestHead) {
+        return reduce(sum_of_head(packet));
+    }
+    const size_t rows = rows_in(packet);
+    return fold_long<PlainReader>(folding, packet, rows, rows_of(packet, rows));
+}
+
+uint32_t folded_icrc(Folding folding, ConstBytes packet, const Copy& meanwhile) {
+    const size_t rows = rows_in(packet);
+    if (rows == 0 || meanwhile.size < rows * kRow) {
+        meanwhile.make();
+        return folded_icrc(folding, packet);
+    }
+    meanwhile.after(rows * kRow).make();
+    return fold_long<BusyReader>(folding, packet, rows, rows_of(packet, rows), meanwhile.from,
+                                 meanwhile.to);
 }
 
 uint32_t folded_copy_icrc(Folding folding, ConstBytes packet, Bytes payload,
                           const std::byte* source) {
-    return folding == Folding::kWide ? copy_and_fold<Wide>(packet, payload, source)
-                                     : copy_and_fold<Narrow>(packet, payload, source);
+    const bool padded = payload.size() % kWord != 0;
+    const size_t rows = padded ? 0 : payload.size() / kRow;
+    const size_t before_rows = payload.size() - (rows * kRow);
+    if (before_rows != 0) {
+        std::memcpy(payload.data(), source, before_rows);
+    }
+    if (rows == 0) {
+        return folded_icrc(folding, packet);
+    }
+    return fold_long<CopyingReader>(folding, packet, rows, source + before_rows,
+                                    payload.data() + before_rows);
 }
 
 }  // namespace ronic::wire

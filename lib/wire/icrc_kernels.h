@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
+#include "base/copy.h"
 #include "wire/layout.h"
+#include "wire/opcode.h"
 
 namespace ronic::wire {
 
@@ -11,22 +14,35 @@ namespace ronic::wire {
 uint32_t portable_icrc(ConstBytes packet);
 
 #if defined(__x86_64__)
-// Our own carry-less folding, which masks as it loads. It multiplies 128 bits at a time, or 256.
-// ISA-L 2.30 has the latter only with AVX-512, so on other processors this is twice as fast.
-enum class Folding : uint8_t { kNone, kNarrow, kWide };
+// Our own carry-less folding, which masks as it loads. It multiplies 128 bits at a time; does the
+// same with fewer additions; or multiplies 256. ISA-L 2.30 has the last only with AVX-512, so on
+// other processors this is twice as fast.
+enum class Folding : uint8_t { kNone, kNarrow, kTernary, kWide };
 
-// A processor that has one has those before it.
+bool can_fold(Folding folding);
+// Those that this processor has, the slowest first.
+std::vector<Folding> foldings_here();
 Folding best_folding();
+
+// A packet must be whole words, as every sound one is, and shorter than this.
+inline constexpr size_t kLongestFolded = 8192;
 uint32_t folded_icrc(Folding folding, ConstBytes packet);
-// Fills `payload`, a part of `packet`, from `source` in the same pass.
+uint32_t folded_icrc(Folding folding, ConstBytes packet, const Copy& meanwhile);
+// Fills `payload`, which only the pad follows in `packet`, from `source` in the same pass.
 uint32_t folded_copy_icrc(Folding folding, ConstBytes packet, Bytes payload,
                           const std::byte* source);
 #endif
 
 // The bytes to OR over the start of a packet: ones where a router may change it. Every such field
-// lies in the first kMaskedSize bytes; the zeros after them let a vector load run past.
+// lies in the first kMaskedSize bytes; the zeros after them spare a vector loop any test.
 inline constexpr size_t kMaskedSize = 64;
-using IcrcMask = std::array<uint8_t, kMaskedSize + 16>;
+inline constexpr size_t kLongestHead = 256;
+using IcrcMask = std::array<uint8_t, kLongestHead>;
+
+// Up to the end of the BTH.
+inline size_t masked_size(ConstBytes packet) {
+    return (ip_version(packet.data()) == 4 ? ipv4::kSize : ipv6::kSize) + udp::kSize + kBthSize;
+}
 
 constexpr IcrcMask make_icrc_mask(bool v4) {
     constexpr uint8_t kOnes = 0xff;

@@ -3,11 +3,14 @@
 #include "wire/icrc.h"
 
 #include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <climits>
 #include <map>
 
+#include "base/random.h"
+#include "base/units.h"
 #include "test/wire/frames.h"
 #include "wire/icrc_kernels.h"
 
@@ -73,14 +76,53 @@ TEST_P(Icrc, EqualsTheReferenceAtEverySize) {
         ASSERT_EQ(compute_icrc(packet), reference_icrc(GetParam(), packet)) << size;
         ASSERT_EQ(portable_icrc(packet), reference_icrc(GetParam(), packet)) << size;
 #if defined(__x86_64__)
-        for (const Folding folding : {Folding::kNarrow, Folding::kWide}) {
-            if (folding <= best_folding()) {
-                ASSERT_EQ(folded_icrc(folding, packet), portable_icrc(packet)) << size;
-            }
+        for (const Folding folding : foldings_here()) {
+            ASSERT_EQ(folded_icrc(folding, packet), portable_icrc(packet)) << size;
         }
 #endif
     }
 }
+
+#if defined(__x86_64__)
+Buffer random_bytes(Random& random, size_t size) {
+    Buffer bytes(size);
+    std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random.next()); });
+    return bytes;
+}
+
+// Of any bytes, at any alignment, with any headers before the payload. Each buffer ends where its
+// bytes do, so that a sanitizer sees a kernel run past.
+void check_fused_kernels(Folding folding, Random& random) {
+    const size_t offset = random.below(kCacheLine);
+    const size_t headers = 60 + (4 * random.below(10));
+    const size_t size = random.chance(0.3) ? 256U << random.below(5) : random.below(4097);
+    Buffer buffer = random_bytes(random, offset + headers + round_up<size_t>(size, 4));
+    const Bytes packet = Bytes(buffer).subspan(offset);
+    packet[0] = random.chance(0.5) ? std::byte{0x45} : std::byte{0x60};
+
+    const Buffer source = random_bytes(random, offset + size);
+    Buffer expected = buffer;
+    std::copy_n(source.data() + offset, size, expected.data() + offset + headers);
+    const uint32_t icrc = portable_icrc(ConstBytes(expected).subspan(offset));
+    const Bytes payload = packet.subspan(headers, size);
+    RC_ASSERT(folded_copy_icrc(folding, packet, payload, source.data() + offset) == icrc);
+    RC_ASSERT(std::ranges::equal(buffer, expected));
+
+    const Buffer other = random_bytes(random, random.chance(0.5) ? size : random.below(4097));
+    Buffer copy(other.size());
+    RC_ASSERT(folded_icrc(folding, packet, {copy.data(), other.data(), other.size()}) == icrc);
+    RC_ASSERT(std::ranges::equal(copy, other));
+}
+
+RC_GTEST_PROP(FusedKernels, GiveIsalsResultAndAnExactCopy, (uint64_t seed)) {
+    Random random(seed);
+    for (const Folding folding : foldings_here()) {
+        for (int count = 0; count < 10; ++count) {
+            check_fused_kernels(folding, random);
+        }
+    }
+}
+#endif
 
 TEST_P(Icrc, FillingAndSealingInOnePassGivesTheSameFrameAtEverySize) {
     for (size_t size = 0; size <= 4096; ++size) {
