@@ -38,11 +38,18 @@ public:
     size_t room() const { return capacity() - (written_ - head_.load(std::memory_order_acquire)); }
 
     void push(const T& item) {
-        if (written_ == room_until_) {
+        claim(1);
+        slots_[(written_ - 1) & mask_] = item;
+    }
+
+    // To build items in place: a slot past those that are pushed, and pushing the first of those.
+    T& spare(size_t index = 0) { return slots_[(written_ + index) & mask_]; }
+    void claim(size_t count) {
+        if (room_until_ - written_ < count) {
             room_until_ = written_ + room();
-            invariant(written_ != room_until_, "push to a full channel");
+            invariant(room_until_ - written_ >= count, "push to a full channel");
         }
-        slots_[written_++ & mask_] = item;
+        written_ += count;
     }
 
     void publish() {
@@ -76,8 +83,10 @@ public:
     template <typename Handler>
     size_t drain(size_t limit, Handler&& handle) {
         const size_t count = std::min(limit, waiting());
-        for (size_t index = 0; index < count; ++index) {
-            handle((*this)[index]);
+        T* const slots = slots_.data();
+        const size_t head = head_.load(std::memory_order_relaxed);
+        for (size_t index = head; index != head + count; ++index) {
+            handle(slots[index & mask_]);
         }
         pop(count);
         return count;

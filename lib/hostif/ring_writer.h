@@ -1,19 +1,11 @@
 // The producer's end of a work ring: slots are staged, then published together.
 #pragma once
 
+#include "base/prefetch.h"
 #include "hostif/doorbell.h"
 #include "hostif/rings.h"
 
 namespace ronic::hostif {
-
-inline void prefetch_for_writing(const std::byte* at) {
-#if defined(__x86_64__)
-    // For the baseline x86-64, the builtin gives a prefetch for reading.
-    asm("prefetchw %0" : : "m"(*at));
-#else
-    __builtin_prefetch(at, 1);
-#endif
-}
 
 class RingWriter {
 public:

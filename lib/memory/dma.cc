@@ -8,8 +8,6 @@
 namespace ronic::memory {
 namespace {
 
-constexpr size_t kWord = sizeof(uint64_t);
-
 // How far one tier reaches from a target on.
 struct Run {
     std::byte* mapped = nullptr;  // Null where the kernel must copy.
@@ -57,17 +55,13 @@ void Dma::read(Target from, std::span<std::byte> into) {
     transfer(Direction::kRead, from, into);
 }
 
-const std::byte* Dma::read_in_place(Target from, size_t size) {
-    const Run run = run_at(from);
-    if (run.mapped == nullptr || run.size < size) {
-        return nullptr;
-    }
-    counters_.direct_bytes.add(size);
-    return run.mapped;
-}
-
 void Dma::write(Target to, std::span<const std::byte> data) {
-    if (!discards_) {
+    if (data.empty() || discards_) {
+        return;
+    }
+    if (std::byte* mapped = idle() ? to.mapped(data.size()) : nullptr) {
+        write_mapped(mapped, data);
+    } else {
         transfer(Direction::kWrite, to, as_local(data));
     }
 }
@@ -76,9 +70,12 @@ void Dma::write_last(Target to, std::span<const std::byte> data) {
     if (data.empty() || discards_) {
         return;
     }
-    const bool ends_on_word = data.size() >= kWord && (address_of(to) + data.size()) % kWord == 0;
-    const size_t body = data.size() - (ends_on_word ? kWord : 1);
-    write(to, data.first(body));
+    if (std::byte* mapped = idle() ? to.mapped(data.size()) : nullptr) {
+        write_last_mapped(mapped, data);
+        return;
+    }
+    const size_t body = body_size(address_of(to), data.size());
+    transfer(Direction::kWrite, to, as_local(data.first(body)));
     write_tail({to.region, to.offset + body}, data.subspan(body));
 }
 
@@ -97,16 +94,11 @@ void Dma::write_tail(Target to, std::span<const std::byte> tail) {
         return;
     }
     counters_.direct_bytes.add(tail.size());
-    if (tail.size() == kWord) {
-        uint64_t word = 0;
-        std::memcpy(&word, tail.data(), kWord);
-        word_at(mapped).store(word, std::memory_order_release);
-    } else {
-        std::atomic_ref(*mapped).store(tail[0], std::memory_order_release);
-    }
+    store_tail(mapped, tail);
 }
 
 std::optional<uint64_t> Dma::atomic(Target word, const AtomicOperation& operation) {
+    finish_write();
     // Also for a mapped word, which another region may reach by copying.
     std::unique_lock<std::mutex> lock;
     if (atomic_locks_ != nullptr) {
@@ -131,6 +123,7 @@ std::optional<uint64_t> Dma::atomic(Target word, const AtomicOperation& operatio
 }
 
 void Dma::transfer(Direction direction, Target target, std::span<std::byte> local) {
+    finish_write();
     while (!local.empty()) {
         const Run run = run_at(target);
         const size_t size = std::min<uint64_t>(run.size, local.size());

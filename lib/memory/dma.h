@@ -1,14 +1,18 @@
 // Moves bytes to and from checked targets.
 //
-// Mapped memory is copied at once. The rest costs a system call, so those copies are collected
-// until flush(): local buffers must stay valid until then, and only then is a read complete.
+// Memory that is not mapped costs a system call, so those copies are collected until flush(): local
+// buffers must stay valid until then, and only then is a read complete. Mapped memory is copied at
+// once, except that the latest write waits, for a caller that can make it for less.
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <cstring>
 #include <mutex>
 #include <optional>
 #include <utility>
 
+#include "base/copy.h"
 #include "base/counters.h"
 #include "memory/region.h"
 
@@ -38,13 +42,32 @@ private:
 class Dma {
 public:
     void read(Target from, std::span<std::byte> into);
-    // For a caller that does the copy itself: the bytes, if all are in one mapping, or else null.
-    const std::byte* read_in_place(Target from, size_t size);
     void write(Target to, std::span<const std::byte> data);
 
     // Writes the end of a message. Its last aligned word, or else its last byte, lands after
     // everything written before, because programs poll on it.
     void write_last(Target to, std::span<const std::byte> data);
+
+    // The same for Target::mapped() bytes, and data that is not empty. The second needs idle().
+    void write_mapped(std::byte* mapped, std::span<const std::byte> data) {
+        count_direct(data.size());
+        std::exchange(waiting_write_, {mapped, data.data(), data.size()}).make();
+    }
+    void write_last_mapped(std::byte* mapped, std::span<const std::byte> data) {
+        count_direct(data.size());
+        finish_write();
+        const size_t body = body_size(reinterpret_cast<uintptr_t>(mapped), data.size());
+        std::memcpy(mapped, data.data(), body);
+        store_tail(mapped + body, data.subspan(body));
+    }
+
+    // The caller must make it before it calls again. It may be empty.
+    Copy take_waiting_write() { return std::exchange(waiting_write_, {}); }
+
+    // For a caller that copies mapped bytes itself.
+    void count_direct(size_t bytes) { counters_.direct_bytes.add(bytes); }
+    // Whether writes are carried out, and no copy by the kernel is waiting or has failed.
+    bool idle() const { return pending_count_ == 0 && !failed_ && !discards_; }
 
     // Returns the word's old value, or nothing if it could not be reached. Mapped memory takes a
     // locked instruction; elsewhere it is atomic only against this NIC. Nothing may be pending.
@@ -55,6 +78,7 @@ public:
 
     // Finishes the copies, and says whether all since the last flush succeeded.
     bool flush() {
+        finish_write();
         if (pending_count_ != 0) {
             submit();
         }
@@ -69,11 +93,36 @@ public:
 private:
     enum class Direction : uint8_t { kRead, kWrite };
 
+    static constexpr size_t kWord = sizeof(uint64_t);
+
+    // How much of a message's end goes before its tail.
+    static size_t body_size(uint64_t address, size_t size) {
+        return size - (size >= kWord && (address + size) % kWord == 0 ? kWord : 1);
+    }
+
+    static void store_tail(std::byte* mapped, std::span<const std::byte> tail) {
+        if (tail.size() == kWord) {
+            uint64_t word = 0;
+            std::memcpy(&word, tail.data(), kWord);
+            std::atomic_ref(*reinterpret_cast<uint64_t*>(mapped))
+                .store(word, std::memory_order_release);
+        } else {
+            std::atomic_ref(*mapped).store(tail[0], std::memory_order_release);
+        }
+    }
+
+    void finish_write() {
+        if (waiting_write_.size != 0) {
+            take_waiting_write().make();
+        }
+    }
+
     void transfer(Direction direction, Target target, std::span<std::byte> local);
     void write_tail(Target to, std::span<const std::byte> tail);
     void defer(Direction direction, AddressSpace& space, const Piece& piece);
     void submit();
 
+    Copy waiting_write_;
     std::array<Piece, kMaxPieces> pending_;
     size_t pending_count_ = 0;
     AddressSpace* pending_space_ = nullptr;

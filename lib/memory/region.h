@@ -23,6 +23,16 @@ struct Region {
 struct Target {
     const Region* region = nullptr;
     uint64_t offset = 0;
+
+    // Its bytes, if all `size` of them are in one mapping, or else null.
+    std::byte* mapped(uint64_t size) const {
+        for (const Region::Extent& extent : region->direct) {
+            if (const uint64_t into = offset - extent.offset; into < extent.size) {
+                return size <= extent.size - into ? extent.memory.get() + into : nullptr;
+            }
+        }
+        return nullptr;
+    }
 };
 
 }  // namespace ronic::memory

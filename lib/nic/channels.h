@@ -18,10 +18,12 @@
 
 namespace ronic::nic {
 
-// A frame that rx has checked.
+// A frame that rx has checked. It may leave a long one's ICRC to the transport stage, which checks
+// it in one pass with placing the payload before.
 struct Incoming {
     dataplane::Packet packet;
     wire::Frame frame;
+    bool icrc_unchecked = false;
 };
 
 // From rx: what the link has asked of us, or what tx is to ask of the link.

@@ -10,6 +10,8 @@ namespace {
 // The top bit of a P_Key says whether its sender is a full member of the partition.
 constexpr uint16_t kPartitionBits = 0x7fff;
 
+constexpr size_t kLongPayload = 1024;
+
 }  // namespace
 
 RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
@@ -23,6 +25,7 @@ RxStage::RxStage(const Config& config, std::vector<wire::IpAddress> addresses,
       obeys_pauses_(config.pfc.enabled),
       checks_icrc_(config.transport.framing.payload),
       addresses_(std::move(addresses)),
+      latest_address_(addresses_.front()),
       port_(port),
       pool_(pool),
       channels_(channels),
@@ -98,16 +101,38 @@ size_t RxStage::receive_from_port(Instant now) {
         return count;
     }
     tap_.record(packets, now);
+    uint64_t bytes = 0;
+    const Incoming* model = nullptr;
     for (const dataplane::Packet& packet : packets) {
-        counters_.packets.add();
-        counters_.bytes.add(packet.frame_size());
-        admit(packet);
+        bytes += packet.frame_size();
+        if (model == nullptr || !pass_like(*model, packet)) {
+            model = admit(packet);
+        }
     }
+    counters_.packets.add(count);
+    counters_.bytes.add(bytes);
     return count;
 }
 
+// The frames of a stream mostly differ only from the PSN on. One that repeats the headers of a
+// frame that was just passed on would pass the same checks, so only its ICRC is left.
+bool RxStage::pass_like(const Incoming& model, const dataplane::Packet& packet) {
+    if (buffers_ || !checks_icrc_ || packet.size != model.packet.size) {
+        return false;
+    }
+    Incoming& item = channels_.incoming.spare();
+    if (!item.frame.parse_like(model.frame, packet.data) ||
+        !(model.icrc_unchecked || item.frame.icrc_matches())) {
+        return false;
+    }
+    item.packet = packet;
+    item.icrc_unchecked = model.icrc_unchecked;
+    channels_.incoming.claim(1);
+    return true;
+}
+
 // A pause that finds no room is lost, as it might be on the wire.
-void RxStage::admit(const dataplane::Packet& packet) {
+const Incoming* RxStage::admit(const dataplane::Packet& packet) {
     if (is_reflection(packet)) {
         drop(packet, counters_.reflected);
     } else if (obeys_pauses_ && wire::Pause::is_mac_control(packet.bytes())) {
@@ -118,10 +143,11 @@ void RxStage::admit(const dataplane::Packet& packet) {
         }
         drop(packet, pause ? counters_.pauses : counters_.malformed);
     } else if (!buffers_ || (buffer_.empty() && room() != 0)) {
-        steer(packet);
+        return steer(packet);
     } else if (!buffer_.push(packet)) {
         drop(packet, counters_.overflow);
     }
+    return nullptr;
 }
 
 // A loopback interface or a hairpin bridge hands our multicast back, and tx has looped it already.
@@ -131,19 +157,23 @@ bool RxStage::is_reflection(const dataplane::Packet& packet) const {
            wire::load_raw<wire::Mac>(packet.data + sizeof(wire::Mac)) == mac_;
 }
 
-void RxStage::steer(const dataplane::Packet& packet) {
-    Incoming item{packet};
+// The channel to the transport must have room.
+const Incoming* RxStage::steer(const dataplane::Packet& packet) {
+    Incoming& item = channels_.incoming.spare();
+    item = {packet};
     const wire::ParseResult result = item.frame.parse(packet.bytes(), udp_port_, packet.omitted);
     const bool roce = result != wire::ParseResult::kNotRoce;
     if ((item.frame.vlan_tag() & net::kVlanIdMask) != vlan_) {
         drop(packet, counters_.other_vlan);
-    } else if (Counter* reason = roce ? reason_to_drop(item.frame, result) : nullptr) {
+    } else if (Counter* reason = roce ? reason_to_drop(item, result) : nullptr) {
         drop(packet, *reason);
     } else if (!roce || item.frame.destination_qp() == wire::kManagementQp) {
         to_agents(packet);
     } else {
-        channels_.incoming.push(item);
+        channels_.incoming.claim(1);
+        return &item;
     }
+    return nullptr;
 }
 
 // Other traffic must not hold up RoCE, so this channel drops instead of pushing back.
@@ -160,22 +190,38 @@ void RxStage::steer(const dataplane::Packet& packet) {
     pool_.release({&packet, 1});
 }
 
+bool RxStage::is_ours(const wire::IpAddress& address) {
+    if (address != latest_address_) {
+        if (std::ranges::find(addresses_, address) == addresses_.end()) {
+            return false;
+        }
+        latest_address_ = address;
+    }
+    return true;
+}
+
 // An unknown opcode goes on, because the QP owes its sender a NAK. So does all multicast, because
 // the transport knows the groups.
-Counter* RxStage::reason_to_drop(const wire::Frame& frame, wire::ParseResult result) {
+Counter* RxStage::reason_to_drop(Incoming& item, wire::ParseResult result) {
+    const wire::Frame& frame = item.frame;
     if (frame.destination_mac() != mac_ && !frame.destination_mac().is_multicast()) {
         return &counters_.not_ours;
     }
     if (result == wire::ParseResult::kMalformed) {
         return &counters_.malformed;
     }
-    if (checks_icrc_ && !frame.icrc_matches()) {
-        return &counters_.icrc_errors;
+    Counter* stray = reason_for_stray(frame);
+    if (!checks_icrc_) {
+        return stray;
     }
-    const wire::IpAddress destination = frame.destination();
-    if (frame.destination_qp() == wire::kMulticastQp
-            ? !destination.is_multicast()
-            : std::ranges::find(addresses_, destination) == addresses_.end()) {
+    item.icrc_unchecked = stray == nullptr && frame.payload().size() >= kLongPayload &&
+                          frame.destination_qp() != wire::kManagementQp && !channels_.through_cache;
+    return item.icrc_unchecked || frame.icrc_matches() ? stray : &counters_.icrc_errors;
+}
+
+Counter* RxStage::reason_for_stray(const wire::Frame& frame) {
+    if (frame.destination_qp() == wire::kMulticastQp ? !frame.destination().is_multicast()
+                                                     : !is_ours(frame.destination())) {
         return &counters_.not_ours;
     }
     if ((frame.pkey() & kPartitionBits) != kPartitionBits) {

@@ -47,13 +47,17 @@ private:
     size_t receive_looped();
     size_t release_buffered();
     void pass_on_pause_requests(Instant now);
-    void admit(const dataplane::Packet& packet);
+    bool pass_like(const Incoming& model, const dataplane::Packet& packet);
+    // These return the frame if they have passed it to the transport.
+    const Incoming* admit(const dataplane::Packet& packet);
+    const Incoming* steer(const dataplane::Packet& packet);
     size_t room() const { return std::min(channels_.incoming.room(), dataplane::kBurst); }
     bool is_reflection(const dataplane::Packet& packet) const;
-    void steer(const dataplane::Packet& packet);
     void to_agents(const dataplane::Packet& packet);
     void drop(const dataplane::Packet& packet, Counter& reason);
-    Counter* reason_to_drop(const wire::Frame& frame, wire::ParseResult result);
+    bool is_ours(const wire::IpAddress& address);
+    Counter* reason_to_drop(Incoming& item, wire::ParseResult result);
+    Counter* reason_for_stray(const wire::Frame& frame);
 
     wire::Mac mac_;
     uint16_t udp_port_;
@@ -63,6 +67,7 @@ private:
     bool checks_icrc_;
     bool may_have_more_ = false;
     std::vector<wire::IpAddress> addresses_;
+    wire::IpAddress latest_address_;  // The one of those that a frame last came for.
     dataplane::Port& port_;
     dataplane::PacketPool& pool_;
     Channels& channels_;

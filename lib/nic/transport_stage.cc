@@ -20,6 +20,7 @@ TransportStage::TransportStage(const Config& config, Log log, dataplane::PacketP
 }
 
 void TransportStage::add_counters_to(CounterValues& values) const {
+    counters_.add_to(values);
     engine_.add_counters_to(values);
     qp_faults_.counters().add_to(values);
     if (tags_) {
@@ -60,29 +61,69 @@ void TransportStage::count_access(uint32_t qp_number) {
 }
 
 bool TransportStage::receive() {
-    size_t count = 0;
-    channels_.to_transport.drain(spent_.size(), [&](const Incoming& item) {
-        count_access(item.frame.destination_qp());
-        engine_.receive(item.frame);
-        spent_[count++] = item.packet;
-    });
-    if (count == 0) {
+    const size_t waiting = std::min(channels_.to_transport.waiting(), spent_.size());
+    if (waiting == 0) {
         return false;
     }
+    prefetch_receivers(waiting);
+    size_t count = 0;
+    channels_.to_transport.drain(waiting, [&](const Incoming& item) {
+        if (item.icrc_unchecked &&
+            !item.frame.icrc_matches(engine_.core().dma.take_waiting_write())) [[unlikely]] {
+            counters_.icrc_errors.add();
+        } else {
+            count_access(item.frame.destination_qp());
+            engine_.receive(item.frame);
+        }
+        spent_[count++] = item.packet;
+    });
     engine_.finish_receiving();
     pool_.release(std::span(spent_).first(count));
     return true;
 }
 
 bool TransportStage::serve_grants() {
-    const size_t count = channels_.grants.drain(dataplane::kBurst, [&](const sched::Grant& grant) {
+    const size_t count = std::min(channels_.grants.waiting(), dataplane::kBurst);
+    if (count == 0) {
+        return false;
+    }
+    prefetch_senders(count);
+    channels_.grants.drain(count, [&](const sched::Grant& grant) {
         count_access(grant.qp.number);
         channels_.reports.push(qp_faults_.serve(grant));
     });
-    if (count != 0) {
-        channels_.reports.publish();
+    channels_.reports.publish();
+    return true;
+}
+
+// Among many QPs, none is in the processor's cache. Asking for a burst's at once overlaps the
+// misses.
+void TransportStage::prefetch_receivers(size_t count) {
+    const auto qp_at = [&](size_t index) {
+        return channels_.to_transport[index].frame.destination_qp();
+    };
+    if (qp_at(0) == qp_at(count - 1)) {
+        return;
     }
-    return count != 0;
+    for (size_t index = 1; index < count; ++index) {
+        if (qp_at(index) != qp_at(index - 1)) {
+            engine_.prefetch_context(qp_at(index));
+        }
+    }
+    for (size_t index = 1; index < count; ++index) {
+        if (channels_.to_transport[index].frame.info().has(wire::kResponse)) {
+            engine_.prefetch_work(qp_at(index));
+        }
+    }
+}
+
+void TransportStage::prefetch_senders(size_t count) {
+    for (size_t index = 1; index < count; ++index) {
+        engine_.prefetch_context(channels_.grants[index].qp.number);
+    }
+    for (size_t index = 1; index < count; ++index) {
+        engine_.prefetch_work(channels_.grants[index].qp.number);
+    }
 }
 
 bool TransportStage::send_wakes() {

@@ -11,6 +11,11 @@
 
 namespace ronic::nic {
 
+// Added to rx's of the same name.
+struct LateCheckCounters : CounterGroup {
+    Counter icrc_errors{*this, "icrc_errors"};
+};
+
 class TransportStage final : public dataplane::Stage {
 public:
     TransportStage(const Config& config, Log log, dataplane::PacketPool& pool, Channels& channels,
@@ -31,6 +36,8 @@ public:
 private:
     bool receive();
     bool serve_grants();
+    void prefetch_receivers(size_t count);
+    void prefetch_senders(size_t count);
     bool send_wakes();
     bool send_progress();
     void count_access(uint32_t qp_number);
@@ -43,6 +50,7 @@ private:
     std::optional<cache::QpcCache> tags_;  // Only if the cache stage is passed by.
     transport::Engine engine_;
     QpFaults qp_faults_;
+    LateCheckCounters counters_;
     std::array<dataplane::Packet, dataplane::kBurst> spent_;
 };
 

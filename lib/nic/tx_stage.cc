@@ -130,7 +130,7 @@ bool TxStage::fill_from_channels(Instant now) {
            accept({.packet = channels_.from_agents[from_agents], .sealed = true}, false, now)) {
         ++from_agents;
     }
-    size_t from_transport = 0;
+    size_t from_transport = take_unhindered(data_frames, now);
     while (from_transport < data_frames && accept(channels_.to_tx[from_transport], true, now)) {
         ++from_transport;
     }
@@ -138,6 +138,28 @@ bool TxStage::fill_from_channels(Instant now) {
     channels_.from_agents.pop(from_agents);
     channels_.to_tx.pop(from_transport);
     return from_agents + from_transport != 0;
+}
+
+// While nothing paces or pauses the link, a frame for another NIC needs only its seal. Returns how
+// many of those that wait it has taken.
+size_t TxStage::take_unhindered(size_t waiting, Instant now) {
+    if (!pacer_.rate().unlimited() || gate_.held() != 0 || end_ != 0) {
+        return 0;
+    }
+    size_t count = 0;
+    for (const size_t limit = std::min(waiting, burst_.size()); count < limit; ++count) {
+        const transport::Outgoing& item = channels_.to_tx[count];
+        const auto& destination = *reinterpret_cast<const wire::Mac*>(item.packet.data);
+        if (destination == mac_ || destination.is_multicast()) {
+            break;
+        }
+        item.seal();
+        burst_[count] = item.packet;
+        holds_credit_[count] = item.holds_credit;
+    }
+    end_ = count;
+    burst_due_ = now;
+    return count;
 }
 
 // A frame is fed in only when none is due, so that a slow link or port still pushes back on the

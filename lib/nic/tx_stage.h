@@ -48,6 +48,7 @@ private:
     bool fill_burst(Instant now);
     bool fill_from_flow_control(Instant now);
     bool fill_from_channels(Instant now);
+    size_t take_unhindered(size_t waiting, Instant now);
     bool fill_from_injector(Instant now);
     bool feed_injector(Instant now);
     bool drop_if_link_down(const dataplane::Packet& packet);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "hostif/send_operations.h"
 #include "transport/completions.h"
 #include "transport/congestion.h"
 #include "transport/sge_list.h"
@@ -182,9 +183,40 @@ bool Completer::acknowledge_before(wire::Psn end) {
             on_gap(core_.counters.implied_nak_seq_err);
             return false;
         }
-        advance(std::min(end, record.end_psn()));
+        if (!retire_unsignalled(end)) {
+            advance(std::min(end, record.end_psn()));
+        }
     }
     return !qp_.failed();
+}
+
+// SENDs and WRITEs that ask for no completion, and are acknowledged whole, go back to the program
+// together. Returns whether there were any.
+bool Completer::retire_unsignalled(wire::Psn end) {
+    const uint32_t first = queue_.oldest();
+    uint32_t index = first;
+    wire::Psn psn = state_.unacked_psn;
+    uint64_t bytes = 0;
+    for (; index != state_.next_wqe; ++index) {
+        const Record& record = queue_.record(index);
+        if (record.signalled || record.first_psn != psn || record.end_psn() > end ||
+            record.status != IBV_WC_SUCCESS || !hostif::kOperationsWithPayload.has(record.opcode)) {
+            break;
+        }
+        psn = record.end_psn();
+        bytes += record.length;
+    }
+    if (index == first) {
+        return false;
+    }
+    qp_.counters.delivered_bytes += bytes;
+    state_.bytes_in_flight -= std::min(bytes, state_.bytes_in_flight);
+    queue_.retire(index - first);
+    if (qp_.reports_progress) {
+        core_.made_progress.push_back(qp_);
+    }
+    answered_before(psn);
+    return true;
 }
 
 // Moves unacked_psn on, within the oldest WQE.
@@ -198,9 +230,13 @@ void Completer::advance(wire::Psn to) {
     if (!verb_of(record.opcode).awaits_response) {
         state_.bytes_in_flight -= std::min(bytes, state_.bytes_in_flight);
     }
-    state_.unacked_psn = to;
+    answered_before(to);
+}
+
+void Completer::answered_before(wire::Psn end) {
+    state_.unacked_psn = end;
     // After going back, the answers to the first attempt may overtake the cursor.
-    state_.next_psn = std::max(state_.next_psn, to);
+    state_.next_psn = std::max(state_.next_psn, end);
     state_.retries = 0;
     state_.rnr_retries = 0;
     state_.recovering = false;

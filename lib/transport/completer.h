@@ -41,7 +41,9 @@ private:
     void place(wire::ConstBytes data, uint32_t offset, bool last);
 
     bool acknowledge_before(wire::Psn end);
+    bool retire_unsignalled(wire::Psn end);
     void advance(wire::Psn to);
+    void answered_before(wire::Psn end);
     void retire_finished();
     void fail(ibv_wc_status status, std::string_view cause);
 

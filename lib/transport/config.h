@@ -21,6 +21,8 @@ struct Config {
     // If there is one, it gives each connection its base round trip.
     std::function<Nanos(const wire::IpAddress& peer)> round_trip_to;
     Extensions extensions;
+    // Only a test turns transport/express.h off, to see that nothing else changes.
+    bool express = true;
 };
 
 }  // namespace ronic::transport

@@ -3,8 +3,8 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include "base/growing_ring.h"
 #include "base/pacer.h"
 #include "cc/controller.h"
 #include "transport/multiplexing.h"
@@ -79,15 +79,17 @@ struct ResponseState {
     std::optional<OwedAck> owed_ack;
     cc::CnpLimit cnps;  // For a connection that has no controller.
 
-    // A ring of max_dest_rd_atomic entries. Those from next_reply on may be pending.
-    std::vector<Reply> replies;
+    // The latest max_dest_rd_atomic of them are remembered. Those from next_reply on may be
+    // pending.
+    uint32_t remembered = 0;
+    GrowingRing<Reply> replies;
     uint64_t next_reply = 0;
     uint64_t reply_count = 0;
     // The PSNs of the latest unbroken run of them.
     wire::Psn replies_start = 0;
     wire::Psn replies_end = 0;
 
-    Reply& reply(uint64_t index) { return replies[index % replies.size()]; }
+    Reply& reply(uint64_t index) { return replies[index]; }
     bool replying() const { return next_reply != reply_count; }
 };
 
@@ -105,6 +107,9 @@ struct Connection {
     bool replies_first = false;  // Replies and requests take turns to go first.
     RequestState request;
     ResponseState response;
+
+    // Standard RoCEv2, with no congestion control.
+    bool plain() const { return !controller && !membership && !selective; }
 
     // Whether the peer is known to take this QP's packets out of order.
     bool tolerates_reordering() const { return peer_is_selective; }

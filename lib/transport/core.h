@@ -48,7 +48,7 @@ inline void arm_timer(Core& core, QueuePair& qp, Instant deadline) {
 // For the NIC and for the QP. `counter` is one of Core::counters.
 inline void tally(QueuePair& qp, Counter& counter, uint64_t amount = 1) {
     counter.add(amount);
-    qp.counters.by_index[counter.index()] += amount;
+    qp.counters.by_index.add(counter.index(), amount);
 }
 
 }  // namespace ronic::transport

@@ -2,19 +2,20 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "base/counters.h"
 
 namespace ronic::transport {
 
 struct Counters : CounterGroup {
-    // As a responder.
-    Counter out_of_sequence{*this, "out_of_sequence"};
-    Counter duplicate_request{*this, "duplicate_request"};
-    Counter out_of_buffer{*this, "out_of_buffer"};
+    // As a responder. The first three count in every QP that is used.
     Counter rx_write_requests{*this, "rx_write_requests"};
     Counter rx_read_requests{*this, "rx_read_requests"};
     Counter rx_atomic_requests{*this, "rx_atomic_requests"};
+    Counter out_of_sequence{*this, "out_of_sequence"};
+    Counter duplicate_request{*this, "duplicate_request"};
+    Counter out_of_buffer{*this, "out_of_buffer"};
     Counter resp_remote_access_errors{*this, "resp_remote_access_errors"};
     Counter resp_local_length_error{*this, "resp_local_length_error"};
     Counter resp_cqe_error{*this, "resp_cqe_error"};
@@ -60,6 +61,36 @@ struct Counters : CounterGroup {
     Counter drop_stale_response{*this, "drop_stale_response"};
 };
 
+// A value for each of those. Most never move in a healthy QP, and take no memory until one does.
+class Tallies {
+public:
+    uint64_t operator[](size_t index) const {
+        if (index < kUsual) {
+            return usual_[index];
+        }
+        return rare_.empty() ? 0 : rare_[index];
+    }
+
+    void add(size_t index, uint64_t amount) {
+        if (index < kUsual) {
+            usual_[index] += amount;
+        } else {
+            add_rare(index, amount);
+        }
+    }
+
+private:
+    static constexpr size_t kUsual = 3;
+
+    [[gnu::noinline]] void add_rare(size_t index, uint64_t amount) {
+        rare_.resize((sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter));
+        rare_[index] += amount;
+    }
+
+    std::array<uint64_t, kUsual> usual_{};
+    std::vector<uint64_t> rare_;
+};
+
 // One QP's share of its NIC's counters.
 struct QpCounters {
     uint64_t tx_packets = 0;
@@ -68,7 +99,7 @@ struct QpCounters {
     uint64_t rx_bytes = 0;
     uint64_t rx_data_packets = 0;  // Those with a payload.
     uint64_t delivered_bytes = 0;  // Of its own requests: payload acknowledged, or read.
-    std::array<uint64_t, (sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter)> by_index{};
+    Tallies by_index;
 };
 
 }  // namespace ronic::transport

@@ -3,6 +3,7 @@
 #include "transport/completer.h"
 #include "transport/completions.h"
 #include "transport/congestion.h"
+#include "transport/express.h"
 #include "transport/qp_states.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
@@ -61,11 +62,25 @@ QueuePair* Engine::find(uint32_t number) const {
                                                                                    : nullptr;
 }
 
+void Engine::prefetch_context(uint32_t number) const {
+    QueuePair* const* entry = qps_.find(hostif::qp_slot(number));
+    if (entry != nullptr && *entry != nullptr) {
+        (*entry)->prefetch();
+    }
+}
+
+void Engine::prefetch_work(uint32_t number) const {
+    if (const QueuePair* qp = find(number)) {
+        qp->send_queue.prefetch();
+    }
+}
+
 [[gnu::flatten]] void Engine::receive(const wire::Frame& frame) {
-    if (QueuePair* qp = find(frame.destination_qp())) {
-        deliver(*qp, frame);
-    } else {
+    QueuePair* qp = find(frame.destination_qp());
+    if (qp == nullptr) {
         deliver_to_group(frame);
+    } else if (!qp->connection.plain() || !express::receive(core_, *qp, frame)) {
+        deliver(*qp, frame);
     }
 }
 
@@ -83,7 +98,7 @@ QueuePair* Engine::find(uint32_t number) const {
     }
 }
 
-void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
+[[gnu::flatten, gnu::noinline]] void Engine::deliver(QueuePair& qp, const wire::Frame& frame) {
     // Writes are merged within one message, so that a failure has one owner.
     const bool response = frame.info().has(wire::kResponse);
     if (&qp != writer_ || response != writer_is_completer_) {

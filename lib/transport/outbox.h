@@ -55,20 +55,35 @@ public:
 
     const Framing& framing() const { return framing_; }
 
+    // Whether frames are stored whole, are as long as they look, and need no footprint.
+    bool builds_plain_frames() const {
+        return framing_.payload && framing_.header_bytes == 0 && !wants_footprints();
+    }
+
+    // For a frame that has no trailer, where builds_plain_frames().
+    wire::FrameWriter build_plain(const wire::Route& route, const wire::Bth& bth,
+                                  uint32_t payload_size, bool stored = true) {
+        const dataplane::Packet buffer = buffers_[built_];
+        latest_ = &channel_.spare(built_++ - committed_);
+        Outgoing& item = *latest_;
+        std::byte* start = buffer.data;
+        if (stored && payload_size >= kLongPayload) {
+            // Copies are fastest to and from the start of a cache line.
+            const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
+            start += -(reinterpret_cast<uintptr_t>(start) + headers) % kCacheLine;
+        }
+        const wire::FrameWriter writer(start, route, bth, payload_size, stored);
+        item = {{start, buffer.buffer, static_cast<uint32_t>(writer.frame().size())}, true};
+        return writer;
+    }
+
     // `always_stored` is for an ACK's report, which lies where a payload would.
     wire::FrameWriter build(const wire::Route& route, const wire::Bth& bth, uint32_t payload_size,
                             const cc::Trailer& trailer, bool always_stored = false) {
         const bool stored = framing_.payload || always_stored;
-        dataplane::Packet packet = buffers_[built_];
-        const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
-        if (!stored) {
-            packet.omitted = round_up(payload_size, 4U);
-        } else if (payload_size >= kLongPayload) {
-            // Copies are fastest to and from the start of a cache line.
-            packet.data += -(reinterpret_cast<uintptr_t>(packet.data) + headers) % kCacheLine;
-        }
-        wire::FrameWriter writer(packet.data, route, bth, payload_size, stored);
-        packet.size = static_cast<uint32_t>(writer.frame().size());
+        wire::FrameWriter writer = build_plain(route, bth, payload_size, stored);
+        dataplane::Packet& packet = latest_->packet;
+        packet.omitted = stored ? 0 : round_up(payload_size, 4U);
         writer.set_reserved_bits(trailer.signal);
         if (!trailer.note.empty()) {
             wire::store8(packet.data + packet.size, trailer.tag);
@@ -76,25 +91,34 @@ public:
             packet.size += trailer.size();
         }
         if (framing_.header_bytes != 0) {
+            const size_t headers = route.size() + writer.info().headers_size;
             packet.wire_excess =
                 framing_.wire_size(headers, payload_size, trailer) - packet.wire_size();
         }
-        frames_[built_++] = {packet, false, !framing_.payload,
-                             static_cast<uint8_t>(trailer.size())};
+        latest_->sealed = !framing_.payload;
+        latest_->trailer_size = static_cast<uint8_t>(trailer.size());
         return writer;
     }
 
-    // Reads the whole payload of the frame built last, whose headers must all be set.
-    void fill(const wire::FrameWriter& frame, memory::Dma& dma, memory::Target source) {
+    // These read the whole payload of the frame built last, whose headers must all be set.
+    void fill(const wire::FrameWriter& frame, const std::byte* source) {
         const wire::Bytes payload = frame.payload();
-        const std::byte* mapped =
-            payload.size() >= kLongPayload ? dma.read_in_place(source, payload.size()) : nullptr;
-        if (mapped == nullptr) {
-            dma.read(source, payload);
+        if (payload.size() < kLongPayload) {
+            std::memcpy(payload.data(), source, payload.size());
             return;
         }
-        wire::fill_and_seal(frame.frame(), payload, mapped);
-        frames_[built_ - 1].sealed = true;
+        latest_->sealed = true;
+        wire::fill_and_seal(frame.frame(), payload, source);
+    }
+
+    void fill(const wire::FrameWriter& frame, memory::Dma& dma, memory::Target source) {
+        const wire::Bytes payload = frame.payload();
+        if (const std::byte* mapped = payload.empty() ? nullptr : source.mapped(payload.size())) {
+            dma.count_direct(payload.size());
+            fill(frame, mapped);
+        } else {
+            dma.read(source, payload);
+        }
     }
 
     // From then on, every frame that is built must be given its footprint.
@@ -108,15 +132,16 @@ public:
 
     // Queues the frames built since the last commit, and returns how many.
     uint32_t commit(bool holds_credit) {
-        const size_t first = committed_;
+        const size_t count = built_ - committed_;
         if (wants_footprints()) [[unlikely]] {
             commit_footprints();
         }
-        for (; committed_ < built_; ++committed_) {
-            frames_[committed_].holds_credit = holds_credit;
-            channel_.push(frames_[committed_]);
+        for (size_t index = 0; index < count && !holds_credit; ++index) {
+            channel_.spare(index).holds_credit = false;
         }
-        return static_cast<uint32_t>(committed_ - first);
+        channel_.claim(count);
+        committed_ = built_;
+        return static_cast<uint32_t>(count);
     }
 
     void withdraw() { built_ = committed_; }
@@ -145,7 +170,7 @@ private:
     uint32_t credits_;
     Framing framing_;
     std::array<dataplane::Packet, dataplane::kBurst> buffers_;
-    std::array<Outgoing, dataplane::kBurst> frames_;
+    Outgoing* latest_ = nullptr;  // Frames are built in the channel's spare slots.
     size_t committed_ = 0;
     size_t built_ = 0;
     size_t taken_ = 0;

@@ -37,9 +37,9 @@ void set_path(Core& core, QueuePair& qp, const Link& link) {
 // Zero counts as one, here and for max_rd_atomic, as on ConnectX.
 void size_replies(QueuePair& qp) {
     ResponseState& state = qp.connection.response;
-    const size_t size = std::max<size_t>(qp.attributes.max_peer_reads, 1);
-    if (size != state.replies.size()) {
-        state.replies.assign(size, {});
+    const uint32_t size = std::max<uint32_t>(qp.attributes.max_peer_reads, 1);
+    if (size != state.remembered) {
+        state.remembered = size;
         state.next_reply = 0;
         state.reply_count = 0;
     }

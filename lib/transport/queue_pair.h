@@ -71,8 +71,8 @@ struct QueuePair : Timer,
           xrc_domain(parts.xrc_domain),
           signal_all(parts.signal_all),
           send_cq(parts.send_cq),
-          receive_cq(parts.receive_cq),
           send_queue(parts.send_ring),
+          receive_cq(parts.receive_cq),
           receive_queue(parts.receive_ring),
           srq(parts.srq),
           events(parts.events),
@@ -89,6 +89,15 @@ struct QueuePair : Timer,
         return service == wire::Service::kRc || service == wire::Service::kXrc;
     }
     uint32_t mtu() const { return attributes.mtu; }
+
+    // The part that every packet uses.
+    void prefetch() const {
+        const auto* end = reinterpret_cast<const std::byte*>(&counters + 1);
+        for (const auto* at = reinterpret_cast<const std::byte*>(this); at < end;
+             at += kCacheLine) {
+            __builtin_prefetch(at);
+        }
+    }
 
     bool take_own_receive() { return receive_queue && receive_queue->take(receive); }
 
@@ -110,14 +119,16 @@ struct QueuePair : Timer,
     bool reports_progress = false;  // Whether the scheduler is told when its WQEs retire.
     hostif::QpAttributes attributes;
     CompletionQueue* send_cq;
-    CompletionQueue* receive_cq;
     SendQueue send_queue;
+    Connection connection;
+    QpCounters counters;
+
+    // No WRITE or READ touches these.
+    CompletionQueue* receive_cq;
     std::optional<ReceiveQueue> receive_queue;
     SharedReceiveQueue* srq;
     ReceiveWork receive;
-    Connection connection;
     EventSource events;
-    QpCounters counters;
     std::shared_ptr<const Owner> owner;
     std::string failure;  // Why it is in error, unless its program put it there.
 };

@@ -63,7 +63,8 @@ void Replier::close(NakCode code, wire::Psn psn) {
 
 // An honest requester reuses an entry only after it has had that entry's last response.
 bool Replier::has_room() const {
-    return state_.reply_count < state_.replies.size() || state_.reply(state_.reply_count).answered;
+    return state_.reply_count < state_.remembered ||
+           state_.reply(state_.reply_count - state_.remembered).answered;
 }
 
 void Replier::add(Reply reply) {
@@ -78,15 +79,16 @@ void Replier::add(Reply reply) {
     }
     state_.expected_psn += reply.packets;
     state_.replies_end = state_.expected_psn;
-    state_.reply(state_.reply_count++) = reply;
-    if (state_.reply_count - state_.next_reply > state_.replies.size()) {
+    const uint64_t kept = std::min<uint64_t>(state_.reply_count, state_.remembered - 1);
+    state_.replies.place(state_.reply_count++, kept) = reply;
+    if (state_.reply_count - state_.next_reply > state_.remembered) {
         ++state_.next_reply;
     }
     core_.need_wakes.push_back(qp_);
 }
 
 std::optional<uint64_t> Replier::find(wire::Psn psn) const {
-    const uint64_t kept = std::min<uint64_t>(state_.reply_count, state_.replies.size());
+    const uint64_t kept = std::min<uint64_t>(state_.reply_count, state_.remembered);
     for (uint64_t index = state_.reply_count - kept; index != state_.reply_count; ++index) {
         const Reply& reply = state_.reply(index);
         if (psn >= reply.first_psn && psn < reply.first_psn + reply.packets) {

@@ -2,6 +2,7 @@
 
 #include "transport/completer.h"
 #include "transport/completions.h"
+#include "transport/express.h"
 #include "transport/global_priorities.h"
 
 namespace ronic::transport {
@@ -17,6 +18,9 @@ void Requester::send(Turn& turn) {
         return;
     }
     state_.blocked = false;
+    if (qp_.connection.plain()) {
+        express::send(core_, qp_, turn);
+    }
     while (state_.next_wqe != end() && turn.begin_run()) {
         hostif::SendWork work;
         Record& record = prepare(work);

@@ -5,8 +5,8 @@
 //   each with a Record
 #pragma once
 
-#include <vector>
-
+#include "base/growing_ring.h"
+#include "base/prefetch.h"
 #include "hostif/work.h"
 #include "wire/psn.h"
 
@@ -28,7 +28,7 @@ public:
         wire::Psn end_psn() const { return first_psn + packets; }
     };
 
-    explicit SendQueue(const hostif::WorkRing& ring) : ring_(ring), records_(ring.shape().depth) {}
+    explicit SendQueue(const hostif::WorkRing& ring) : ring_(ring) {}
 
     const hostif::WorkRing& ring() const { return ring_; }
     uint32_t oldest() const { return oldest_; }
@@ -46,8 +46,12 @@ public:
         return true;
     }
 
-    Record& record(uint32_t index) { return records_[index & (ring_.shape().depth - 1)]; }
-    Record& start() { return record(started_++); }
+    // Of a WQE in progress. Starting another may move it.
+    Record& record(uint32_t index) const { return records_[index]; }
+    Record& start() {
+        const uint32_t kept = started_ - oldest_;
+        return records_.place(started_++, kept);
+    }
 
     // The WQE in progress that has this PSN, of which there must be one.
     uint32_t holder_of(wire::Psn psn) {
@@ -60,8 +64,20 @@ public:
         return first;
     }
 
-    // Gives the oldest slot back to the program.
-    void retire() { ring_.header().consumer.store(++oldest_, std::memory_order_release); }
+    // The next WQE, the oldest record, and the index that retiring it writes.
+    void prefetch() const {
+        __builtin_prefetch(ring_.slot(started_));
+        if (in_progress()) {
+            __builtin_prefetch(&record(oldest_));
+            prefetch_for_writing(&ring_.header().consumer);
+        }
+    }
+
+    // Gives the oldest slots back to the program.
+    void retire(uint32_t count = 1) {
+        oldest_ += count;
+        ring_.header().consumer.store(oldest_, std::memory_order_release);
+    }
 
     // Forgets everything that has been posted.
     void discard() {
@@ -76,7 +92,7 @@ private:
     uint32_t oldest_ = 0;
     uint32_t started_ = 0;
     uint32_t producer_ = 0;
-    std::vector<Record> records_;
+    GrowingRing<Record> records_;
 };
 
 }  // namespace ronic::transport

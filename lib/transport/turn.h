@@ -56,6 +56,14 @@ public:
         return true;
     }
 
+    // For a run on a connection that nothing paces, whose sender counts for itself.
+    uint32_t run_limit() const { return static_cast<uint32_t>(run_limit_); }
+    int64_t bytes_left() const { return int64_t{budget_} - wire_bytes_; }
+    void end_plain_run(uint32_t wire_bytes) {
+        wire_bytes_ += wire_bytes;
+        credits_ -= core_.outbox.commit(true);
+    }
+
     sched::Report report(sched::QpRef qp, const sched::Backlog& backlog) const {
         const Instant retry = starved_ ? core_.now + kDryPoolPause : Instant{};
         sched::Report report{qp, credits_, wire_bytes_, backlog,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -48,9 +49,11 @@ struct IpAddress {
     // The MAC that a link-local address was formed from, if it was.
     std::optional<Mac> embedded_mac() const;
 
-    // Spelt out because GCC inlines this, and calls memcmp for the default.
+    // Spelt out because GCC calls memcmp for the default.
     bool operator==(const IpAddress& other) const {
-        return std::memcmp(this, &other, sizeof other) == 0;
+        const auto mine = std::bit_cast<std::array<uint64_t, 2>>(bytes);
+        const auto theirs = std::bit_cast<std::array<uint64_t, 2>>(other.bytes);
+        return mine[0] == theirs[0] && mine[1] == theirs[1];
     }
     auto operator<=>(const IpAddress&) const = default;
 };

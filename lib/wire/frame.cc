@@ -1,7 +1,5 @@
 #include "wire/frame.h"
 
-#include "wire/icrc.h"
-
 namespace ronic::wire {
 namespace {
 
@@ -24,7 +22,7 @@ Datagram find_in_ipv4(ConstBytes packet) {
         return {};
     }
     const size_t length = load16(header + ipv4::kLength);
-    const bool sound = length >= ipv4::kSize && ipv4_header_sum(header) == 0xffff;
+    const bool sound = length >= ipv4::kSize && ipv4_checksum_holds(header);
     return {ipv4::kSize, length - ipv4::kSize, sound};
 }
 
@@ -43,9 +41,10 @@ Datagram find_in_ipv6(ConstBytes packet) {
     if (bytes.size() < kEthernetSize + kVlanTagSize) {
         return ParseResult::kNotRoce;
     }
+    const size_t network = network_offset(bytes.data());
     start_ = bytes.data();
-    network_ = static_cast<uint8_t>(network_offset(start_));
-    const ConstBytes packet = bytes.subspan(network_);
+    network_ = static_cast<uint8_t>(network);
+    const ConstBytes packet = bytes.subspan(network);
     const uint16_t ether_type = load16(packet.data() - sizeof(uint16_t));
     Datagram datagram;
     if (ether_type == kEtherTypeIpv4) {
@@ -62,22 +61,23 @@ Datagram find_in_ipv6(ConstBytes packet) {
         datagram.size < udp::kSize + kBthSize + kIcrcSize) {
         return ParseResult::kMalformed;
     }
-    bth_ = static_cast<uint8_t>(network_ + datagram.offset + udp::kSize);
-    trailer_ = static_cast<uint16_t>(network_ + datagram.offset + datagram.size - omitted);
+    bth_ = static_cast<uint8_t>(network + datagram.offset + udp::kSize);
+    trailer_ = static_cast<uint16_t>(network + datagram.offset + datagram.size - omitted);
     trailer_size_ = static_cast<uint8_t>(std::min<size_t>(bytes.size() - trailer_, UINT8_MAX));
-    return parse_transport(datagram.size - udp::kSize - kIcrcSize);
+    return parse_transport(udp_header + udp::kSize, datagram.size - udp::kSize - kIcrcSize);
 }
 
 // `size` runs from the BTH to the last pad byte.
-ParseResult Frame::parse_transport(size_t size) {
-    const OpcodeInfo& opcode_info = info();
+ParseResult Frame::parse_transport(const std::byte* bth, size_t size) {
+    const OpcodeInfo opcode_info = kOpcodes[load8(bth)];
     const size_t headers = opcode_info.known() ? opcode_info.headers_size : kBthSize;
-    const uint8_t version = load8(bth() + 1) & 0x0f;
-    if (version != 0 || size % 4 != 0 || size < headers + pad()) {
+    const uint8_t version = load8(bth + 1) & 0x0f;
+    const size_t pad_size = pad();
+    if (version != 0 || size % 4 != 0 || size < headers + pad_size) {
         return ParseResult::kMalformed;
     }
     payload_ = static_cast<uint8_t>(bth_ + headers);
-    payload_size_ = static_cast<uint16_t>(size - headers - pad());
+    payload_size_ = static_cast<uint16_t>(size - headers - pad_size);
     if (!opcode_info.known()) {
         return ParseResult::kUnknownOpcode;
     }
@@ -101,11 +101,6 @@ Frame Frame::in_copy(const std::byte* copy) const {
     frame.start_ = copy;
     frame.trailer_size_ = 0;
     return frame;
-}
-
-bool Frame::icrc_matches() const {
-    const std::byte* end = start_ + payload_ + payload_size_ + pad();
-    return compute_icrc({start_ + network_, end}) == le32toh(load_raw<uint32_t>(end));
 }
 
 }  // namespace ronic::wire

@@ -1,8 +1,11 @@
 // Reading a RoCEv2 frame: one check of its structure, then fields on demand.
 #pragma once
 
+#include <bit>
+
 #include "wire/address.h"
 #include "wire/headers.h"
+#include "wire/icrc.h"
 #include "wire/layout.h"
 #include "wire/opcode.h"
 #include "wire/psn.h"
@@ -23,7 +26,31 @@ public:
     // Accepts one VLAN tag, any IP id, source port and UDP checksum, and Ethernet padding.
     // A simulation may have left the payload and its pad out: then only its size can be used.
     ParseResult parse(ConstBytes bytes, uint16_t udp_port = kRoceUdpPort, size_t omitted = 0);
-    bool icrc_matches() const;
+    bool icrc_matches() const { return compute_icrc(covered()) == icrc(); }
+    bool icrc_matches(const Copy& meanwhile) const {
+        return compute_icrc(covered(), meanwhile) == icrc();
+    }
+
+    // Spares parse() for a frame that is as long as the one that `model` was read from, and has the
+    // same bytes up to its PSN. Returns whether it has.
+    bool parse_like(const Frame& model, const std::byte* start) {
+        const auto differences_at = [start, other = model.start_](size_t at) {
+            return load_raw<uint64_t>(start + at) ^ load_raw<uint64_t>(other + at);
+        };
+        // Every frame has these words. The last word that counts starts a byte into the BTH.
+        constexpr size_t kLeast = 6 * sizeof(uint64_t);
+        const size_t last = model.bth_ + 1;
+        uint64_t differences = differences_at(last);
+        for (size_t at = 0; at < kLeast; at += sizeof(uint64_t)) {
+            differences |= differences_at(at);
+        }
+        for (size_t at = kLeast; at < last; at += sizeof(uint64_t)) {
+            differences |= differences_at(at);
+        }
+        *this = model;
+        start_ = start;
+        return differences == 0;
+    }
 
     Mac destination_mac() const { return load_raw<Mac>(start_); }
     Mac source_mac() const { return load_raw<Mac>(start_ + sizeof(Mac)); }
@@ -77,16 +104,22 @@ public:
     Frame in_copy(const std::byte* copy) const;
 
 private:
-    ParseResult parse_transport(size_t size);
+    ParseResult parse_transport(const std::byte* bth, size_t size);
     ParseResult parse_report();
+    ConstBytes covered() const { return {start_ + network_, start_ + size() - kIcrcSize}; }
+    uint32_t icrc() const { return le32toh(load_raw<uint32_t>(start_ + size() - kIcrcSize)); }
     const std::byte* bth() const { return start_ + bth_; }
     const std::byte* operands() const { return bth() + info().operands; }
     uint8_t pad() const { return (load8(bth() + 1) >> 4) & 3; }
 
     IpAddress address(size_t v4_offset, size_t v6_offset) const {
         const std::byte* network = start_ + network_;
-        return is_v4() ? IpAddress::v4(load32(network + v4_offset))
-                       : load_raw<IpAddress>(network + v6_offset);
+        // As two words, which a comparison can then use where they are.
+        using Words = std::array<uint64_t, 2>;
+        constexpr uint64_t kV4Prefix = uint64_t{0xffff} << 32;
+        return std::bit_cast<IpAddress>(
+            is_v4() ? Words{0, htobe64(kV4Prefix | load32(network + v4_offset))}
+                    : load_raw<Words>(network + v6_offset));
     }
 
     const std::byte* start_ = nullptr;

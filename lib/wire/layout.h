@@ -63,6 +63,15 @@ constexpr uint16_t fold_sum(uint64_t sum) {
     return static_cast<uint16_t>(sum);
 }
 
+// A sound header's words add up to a multiple of 0xffff, in either byte order.
+inline bool ipv4_checksum_holds(const std::byte* network) {
+    uint64_t sum = 0;
+    for (size_t at = 0; at < ipv4::kSize; at += sizeof(uint32_t)) {
+        sum += load_raw<uint32_t>(network + at);
+    }
+    return sum % 0xffff == 0;
+}
+
 inline uint16_t ipv4_header_sum(const std::byte* network) {
     uint64_t sum = 0;
     for (size_t at = 0; at < ipv4::kSize; at += sizeof(uint32_t)) {

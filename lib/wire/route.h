@@ -37,18 +37,20 @@ public:
 
     // Writes the headers for `udp_payload` bytes. `frame` needs room for kMaxSize, whatever size().
     void write(std::byte* frame, size_t udp_payload) const {
-        std::memcpy(frame, bytes_.data(), kMaxSize);
         const auto udp_length = static_cast<uint16_t>(udp::kSize + udp_payload);
         std::byte* udp_header = frame + size_ - udp::kSize;
+        const uint16_t partial_sum = ipv4_sum_;
+        std::memcpy(frame, bytes_.data(), kMaxSize);
         store16(udp_header + udp::kLength, udp_length);
-        if (ipv4_sum_ == 0) {
+        if (partial_sum == 0) {
             store16(udp_header - ipv6::kSize + ipv6::kPayloadLength, udp_length);
             return;
         }
         std::byte* network = udp_header - ipv4::kSize;
         const auto ip_length = static_cast<uint16_t>(ipv4::kSize + udp_length);
+        const uint32_t sum = uint32_t{partial_sum} + ip_length;
         store16(network + ipv4::kLength, ip_length);
-        store16(network + ipv4::kChecksum, ~fold_sum(uint64_t{ipv4_sum_} + ip_length));
+        store16(network + ipv4::kChecksum, ~(sum + (sum >> 16)));
     }
 
 private:
