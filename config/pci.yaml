@@ -1,5 +1,6 @@
-# A NIC on a PCI device that DPDK drives. This port has never been run on hardware.
+# A NIC on a PCI device that DPDK drives. It has been run only on emulated devices.
 # It needs hugepages, and for most devices: dpdk-devbind.py --bind vfio-pci 0000:3b:00.0
+# See docs/real-nics.md.
 
 nics:
   ronic0:

@@ -14,6 +14,9 @@
 namespace ronic::ethdev {
 namespace {
 
+// What DPDK's own drivers allow a link to come up in.
+constexpr std::chrono::seconds kLinkTimeout{9};
+
 // A host of its own is pinged too, with packets as long as the link allows.
 uint32_t longest_payload(const nic::Config& nic, const KernelInterface& interface) {
     return nic.interface.empty() ? std::min(interface.mtu, kMostRoceMtu) : nic.mtu;
@@ -59,16 +62,25 @@ public:
     }
 
     Attachment open(const config::NicSettings& settings, const config::PciPort& port) {
-        Attachment attachment{settings.nic};
-        attachment.config.mtu = fit_mtu_to_device(settings, port);
-        attachment.port = make_pci_port(port, attachment.config, pool_);
-        return attachment;
+        const auto device = std::make_shared<PciDevice>(settings, port.device, pool_, log_);
+        pci_devices_[settings.nic.name] = device;
+        return {settings.nic, make_pci_port(device)};
     }
 
     // The network has its port.
     static Attachment open(const config::NicSettings& settings,
                            const config::FabricPort& /*port*/) {
         return {settings.nic};
+    }
+
+    // Only once all are open, because two PCI ports may be the ends of one cable.
+    void fit_to_pci_links(std::vector<Attachment>& attachments) const {
+        const Instant deadline = std::chrono::steady_clock::now() + kLinkTimeout;
+        for (Attachment& each : attachments) {
+            if (const auto pci = pci_devices_.find(each.config.name); pci != pci_devices_.end()) {
+                each.config = pci->second->fitted_config(deadline);
+            }
+        }
     }
 
 private:
@@ -82,6 +94,7 @@ private:
     const Log& log_;
     // By the name of the NIC that each waits for.
     std::map<std::string, std::unique_ptr<dataplane::Port>> far_ends_;
+    std::map<std::string, std::shared_ptr<PciDevice>> pci_devices_;
     size_t rings_ = 0;
 };
 
@@ -110,6 +123,7 @@ std::vector<Attachment> attach(const std::vector<config::NicSettings>& nics, con
             throw std::runtime_error(fmt::format("{}: {}", settings.nic.name, error.what()));
         }
     }
+    opener.fit_to_pci_links(attachments);
     return attachments;
 }
 

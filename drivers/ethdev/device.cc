@@ -15,6 +15,20 @@ namespace ronic::ethdev {
 using dataplane::kBurst;
 using dataplane::Packet;
 
+namespace {
+
+// Some devices round a buffer's size down, to 4,096, and so split a frame that would have fitted.
+// One that does not fit is too long to be RoCE. Cut short, it is dropped and counted like any
+// malformed frame.
+void gather_segments(rte_mbuf* mbuf) {
+    if (rte_pktmbuf_linearize(mbuf) != 0) {
+        rte_pktmbuf_free(std::exchange(mbuf->next, nullptr));
+        mbuf->nb_segs = 1;
+    }
+}
+
+}  // namespace
+
 int succeeded(int result, const std::string& what) {
     if (result < 0) {
         throw_error(-result, what);
@@ -40,6 +54,8 @@ void Device::configure(const MbufPool& pool, const DeviceSetup& setup) const {
     rte_eth_conf settings{};
     settings.rxmode.mtu = setup.mtu;
     settings.rxmode.mq_mode = setup.rss_fields != 0 ? RTE_ETH_MQ_RX_RSS : RTE_ETH_MQ_RX_NONE;
+    settings.rxmode.offloads = setup.rx_offloads;
+    settings.txmode.offloads = setup.tx_offloads;
     settings.rx_adv_conf.rss_conf.rss_hf = setup.rss_fields;
     succeeded(rte_eth_dev_configure(id_, setup.queues, setup.queues, &settings),
               "configuring the port");
@@ -78,9 +94,7 @@ size_t Device::receive(std::span<Packet> packets, uint16_t queue) const {
     for (size_t index = 0; index < count; ++index) {
         rte_mbuf* mbuf = mbufs[index];
         if (mbuf->next != nullptr) [[unlikely]] {
-            // Too long to be RoCE. Cut short, it is dropped and counted like any malformed frame.
-            rte_pktmbuf_free(std::exchange(mbuf->next, nullptr));
-            mbuf->nb_segs = 1;
+            gather_segments(mbuf);
         }
         packets[index] = {rte_pktmbuf_mtod(mbuf, std::byte*), mbuf, mbuf->data_len};
     }

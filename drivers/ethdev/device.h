@@ -18,6 +18,8 @@ struct DeviceSetup {
     uint32_t mtu = 0;
     // The RTE_ETH_RSS_* fields that choose a frame's receive queue. Zero is no RSS.
     uint64_t rss_fields = 0;
+    uint64_t rx_offloads = 0;
+    uint64_t tx_offloads = 0;
 };
 
 class Device {

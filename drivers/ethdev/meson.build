@@ -5,8 +5,9 @@ ethdev_needs = [
 ]
 ethdev_dep = declare_dependency(
   link_with: static_library('ethdev',
-    'af_packet_port.cc', 'attachments.cc', 'device.cc', 'kernel_interface.cc',
+    'af_packet_port.cc', 'attachments.cc', 'device.cc', 'device_monitor.cc', 'kernel_interface.cc',
     'kernel_resolver.cc', 'mbuf_pool.cc', 'memif_link.cc', 'memif_port.cc', 'packet_ring.cc',
-    'pci_port.cc', 'ring_port.cc',
+    'pci_device.cc', 'pci_features.cc', 'pci_obstacle.cc', 'pci_port.cc', 'ring_port.cc',
+    cpp_args: '-DALLOW_EXPERIMENTAL_API',  # For rte_eth_read_clock.
     dependencies: [ethdev_needs, dpdk]),
   dependencies: ethdev_needs)

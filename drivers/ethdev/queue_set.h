@@ -21,6 +21,13 @@ public:
     size_t queues() const override { return 1 + others_.size(); }
     Queue& queue(size_t index) override { return index == 0 ? *this : others_.at(index - 1); }
 
+    void add_counters_to(CounterValues& values) const override {
+        Queue::add_counters_to(values);
+        for (const Queue& other : others_) {
+            other.add_counters_to(values);
+        }
+    }
+
 private:
     std::deque<Queue> others_;
 };

@@ -4,10 +4,11 @@
 
 namespace ronic::capture {
 
-void Tap::copy(std::span<const dataplane::Packet> packets, Instant now) {
+void Tap::copy(std::span<const dataplane::Packet> packets, Instant now, dataplane::Port* from) {
     for (const dataplane::Packet& packet : packets) {
         if (wants(packet)) {
-            const bool kept = recorder_->record(direction_, packet.bytes(), now);
+            const Instant time = from != nullptr ? from->arrival_of(packet, now) : now;
+            const bool kept = recorder_->record(direction_, packet.bytes(), time);
             (kept ? counters_.packets : counters_.missed).add();
         }
     }

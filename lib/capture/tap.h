@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/counters.h"
-#include "dataplane/packet.h"
+#include "dataplane/port.h"
 #include "wire/qp_filter.h"
 
 namespace ronic::capture {
@@ -26,16 +26,18 @@ public:
         filter_ = filter;
     }
 
-    void record(std::span<const dataplane::Packet> packets, Instant now) {
+    // The port that has just given them may know better when they arrived.
+    void record(std::span<const dataplane::Packet> packets, Instant now,
+                dataplane::Port* from = nullptr) {
         if (recorder_ != nullptr) [[unlikely]] {
-            copy(packets, now);
+            copy(packets, now, from);
         }
     }
 
     const TapCounters& counters() const { return counters_; }
 
 private:
-    void copy(std::span<const dataplane::Packet> packets, Instant now);
+    void copy(std::span<const dataplane::Packet> packets, Instant now, dataplane::Port* from);
     bool wants(const dataplane::Packet& packet) const;
 
     Recorder* recorder_ = nullptr;

@@ -1,6 +1,11 @@
 // A NIC's attachment to a link.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "base/counters.h"
 #include "dataplane/packet.h"
 #include "dataplane/stage.h"
 
@@ -22,8 +27,18 @@ public:
     virtual size_t queues() const { return 1; }
     virtual Port& queue(size_t /*index*/) { return *this; }
 
-    // Any thread may ask.
+    // When a packet that receive() has just given arrived: by the device's timestamp, if any.
+    virtual Instant arrival_of(const Packet& /*packet*/, Instant now) { return now; }
+
+    // Any thread may ask. The counters are the device's own.
     virtual bool link_up() const { return true; }
+    virtual void add_counters_to(CounterValues& /*values*/) const {}
+
+    // Before any stage runs. If the port follows its link, receive() tells `watcher` its state at
+    // first, and then each change.
+    void watch_link(std::function<void(bool up)> watcher) {
+        link_watchers_.push_back(std::move(watcher));
+    }
 
     // When receive() should next be called although nothing has woken the receiver: the next
     // arrival on a simulated link, or the end of a nap on a device that cannot wake anyone.
@@ -38,8 +53,20 @@ public:
         }
     }
 
+protected:
+    void report_link(bool up) {
+        if (reported_up_ != up) [[unlikely]] {
+            reported_up_ = up;
+            for (const auto& watcher : link_watchers_) {
+                watcher(up);
+            }
+        }
+    }
+
 private:
     const Stage* receiver_ = nullptr;
+    std::optional<bool> reported_up_;
+    std::vector<std::function<void(bool up)>> link_watchers_;
 };
 
 }  // namespace ronic::dataplane

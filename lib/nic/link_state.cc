@@ -6,26 +6,41 @@ namespace ronic::nic {
 
 void LinkState::set(bool up) {
     schedule_ = {};
-    change(!up);
+    change(!up, carrier_);
 }
 
 void LinkState::follow(const fault::LinkPlan& plan) {
     schedule_ = fault::LinkSchedule(plan);
-    change(false);
+    change(false, carrier_);
+}
+
+void LinkState::follow_carrier(dataplane::Port& port, const dataplane::Stage& owner) {
+    carrier_ = port.link_up();
+    port_carrier_ = carrier_;
+    port.watch_link([this, &owner](bool up) {
+        port_carrier_ = up;
+        owner.wake();
+    });
 }
 
 void LinkState::on_deadline(Instant now) {
-    schedule_.on_deadline(now);
-    change(schedule_.down());
+    const bool due = now >= schedule_.deadline();
+    if (due) {
+        schedule_.on_deadline(now);
+    }
+    change(due ? schedule_.down() : down(), port_carrier_);
 }
 
-void LinkState::change(bool down) {
-    if (down_.exchange(down) == down) {
+void LinkState::change(bool down, bool carrier) {
+    const bool was_active = !down_.exchange(down) && carrier_;
+    const bool active = !down && carrier;
+    carrier_ = carrier;
+    if (active == was_active) {
         return;
     }
-    counters_.downed.add(down ? 1 : 0);
+    counters_.downed.add(active ? 0 : 1);
     for (transport::EventQueue* events : listeners_) {
-        events->post(hostif::kPortNumber, down ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
+        events->post(hostif::kPortNumber, active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
     }
 }
 

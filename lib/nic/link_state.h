@@ -1,10 +1,12 @@
-// Whether a NIC's link has been taken down on purpose, and the programs that are told when it is.
+// Whether a NIC's link has been taken down on purpose or has lost its carrier, and the programs
+// that are told of either.
 #pragma once
 
 #include <atomic>
 #include <set>
 
 #include "base/counters.h"
+#include "dataplane/port.h"
 #include "fault/link_schedule.h"
 #include "transport/events.h"
 
@@ -17,13 +19,20 @@ struct LinkCounters : CounterGroup {
 // It belongs to the transport's thread, as every event queue does. Any thread may ask down().
 class LinkState {
 public:
+    // On purpose.
     bool down() const { return down_.load(std::memory_order_relaxed); }
 
     // Each replaces what either said before.
     void set(bool up);
     void follow(const fault::LinkPlan& plan);
 
-    Instant next_deadline() const { return schedule_.deadline(); }
+    // Before any stage runs. `owner` is the stage that meets next_deadline().
+    void follow_carrier(dataplane::Port& port, const dataplane::Stage& owner);
+
+    Instant next_deadline() const {
+        const bool news = port_carrier_.load(std::memory_order_relaxed) != carrier_;
+        return news ? Instant{} : schedule_.deadline();
+    }
     void on_deadline(Instant now);
 
     void add_listener(transport::EventQueue& events) { listeners_.insert(&events); }
@@ -32,9 +41,11 @@ public:
     const LinkCounters& counters() const { return counters_; }
 
 private:
-    void change(bool down);
+    void change(bool down, bool carrier);
 
     std::atomic<bool> down_ = false;
+    std::atomic<bool> port_carrier_ = true;  // Written by the port's receiver.
+    bool carrier_ = true;                    // As the listeners know it.
     fault::LinkSchedule schedule_;
     std::set<transport::EventQueue*> listeners_;
     LinkCounters counters_;

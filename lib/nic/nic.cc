@@ -97,6 +97,7 @@ Pipeline& Nic::pipeline() const {
 CounterValues Nic::counters() const {
     CounterValues values;
     shards_->add_counters_to(values);
+    surroundings_.port.add_counters_to(values);
     inventory_->add_gauges_to(values);
     if (own_resolver_) {
         own_resolver_->counters().add_to(values);

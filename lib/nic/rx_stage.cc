@@ -100,7 +100,7 @@ size_t RxStage::receive_from_port(Instant now) {
         pool_.release(packets);
         return count;
     }
-    tap_.record(packets, now);
+    tap_.record(packets, now, &port_);
     uint64_t bytes = 0;
     const Incoming* model = nullptr;
     for (const dataplane::Packet& packet : packets) {

@@ -4,8 +4,13 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 
+#include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <stdexcept>
+
+#include "base/units.h"
 
 namespace ronic::runtime {
 namespace {
@@ -13,6 +18,8 @@ namespace {
 // EAL makes its runtime folder even when it will put nothing there, and carries on if it cannot.
 // Nobody can make a folder under this path.
 constexpr const char* kNoRuntimeFolder = "/dev/null";
+
+constexpr const char* kHugepagePools = "/sys/kernel/mm/hugepages";
 
 // Leaves out the complaints that kNoRuntimeFolder provokes.
 std::string without_folder_complaints(std::string said) {
@@ -23,19 +30,44 @@ std::string without_folder_complaints(std::string said) {
     return said;
 }
 
+// Of all sizes, on all nodes.
+size_t free_hugepage_kibibytes() {
+    size_t total = 0;
+    std::error_code ignored;
+    for (const auto& pool : std::filesystem::directory_iterator(kHugepagePools, ignored)) {
+        size_t page_kibibytes = 0;
+        size_t pages = 0;
+        std::sscanf(pool.path().filename().c_str(), "hugepages-%zukB", &page_kibibytes);
+        std::ifstream(pool.path() / "free_hugepages") >> pages;
+        total += pages * page_kibibytes;
+    }
+    return total;
+}
+
+std::string hugepage_advice(const EalNeeds& needs) {
+    constexpr size_t kKibi = 1024;
+    const size_t needed = mebibytes_needed(needs);
+    const size_t free = free_hugepage_kibibytes() / kKibi;
+    std::string steps = fmt::format(
+        "This configuration needs {} MiB of hugepages, and {} MiB are free", needed, free);
+    if (free < needed) {
+        steps += fmt::format("; reserve more with `sudo dpdk-hugepages.py --setup {}G`.",
+                             divide_up(needed, kKibi));
+    } else {
+        steps += "; check that you may use them, and that the lcores' NUMA nodes have them.";
+    }
+    for (const std::string& device : needs.pci_devices) {
+        steps += fmt::format(" Check that `dpdk-devbind.py --status` gives {} to DPDK.", device);
+    }
+    return steps;
+}
+
 std::string advice(const EalNeeds& needs, const EalArguments& arguments, int error) {
     if (error == EINVAL && !needs.user_arguments.empty()) {
         return "Check the EAL arguments after --; `ronic daemon -- --help` lists them.";
     }
     if (arguments.hugepages) {
-        std::string steps =
-            "This configuration needs hugepages that you may use; reserve some with "
-            "`dpdk-hugepages.py --setup 1G`.";
-        for (const std::string& device : needs.pci_devices) {
-            steps +=
-                fmt::format(" Check that `dpdk-devbind.py --status` gives {} to DPDK.", device);
-        }
-        return steps;
+        return hugepage_advice(needs);
     }
     return "Check the limits on memory, file size, open files and threads (`ulimit -a`), and that "
            "/proc and /sys are mounted. `ronic daemon -- --log-level=debug` says more.";

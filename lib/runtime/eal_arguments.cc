@@ -72,7 +72,7 @@ void add_memory(const EalNeeds& needs, EalArguments& arguments) {
     }
     if (!gave(needs, {"-m", "--socket-mem"})) {
         words.emplace_back("-m");
-        words.push_back(std::to_string(kOwnMebibytes + divide_up(needs.memory_bytes, kMebibyte)));
+        words.push_back(std::to_string(mebibytes_needed(needs)));
     }
 }
 
@@ -89,6 +89,10 @@ void add_devices(const EalNeeds& needs, std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+size_t mebibytes_needed(const EalNeeds& needs) {
+    return kOwnMebibytes + divide_up(needs.memory_bytes, kMebibyte);
+}
 
 EalArguments eal_arguments(const EalNeeds& needs) {
     EalArguments arguments{

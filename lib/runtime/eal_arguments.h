@@ -21,6 +21,9 @@ struct EalArguments {
     bool quiet = true;
 };
 
+// What EAL is told to set aside, unless the user says otherwise.
+size_t mebibytes_needed(const EalNeeds& needs);
+
 // Throws std::runtime_error if a CPU is one that this process may not use.
 EalArguments eal_arguments(const EalNeeds& needs);
 

@@ -22,7 +22,7 @@ TEST(Examples, AllLoad) {
             ++loaded;
         }
     }
-    EXPECT_GE(loaded, 6);
+    EXPECT_GE(loaded, 10);
 }
 
 auto values_of(const nic::Config& nic) {

@@ -13,24 +13,36 @@ from harness import Daemon, Sandbox, install
 from links import Link, over_memif, over_ring, over_veth
 from namespaces import loopback_only
 
+# Tests with one of these marks run only with the option of the same name.
+OPT_IN = {
+    "whole_soft_roce": "run every case against Soft-RoCE, which takes minutes",
+    "pci_guest": "run ronic on emulated PCI NICs in a virtual machine, which takes minutes",
+}
+
+
+def option_for(mark: str) -> str:
+    return "--" + mark.replace("_", "-")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--whole-soft-roce", action="store_true",
-                     help="run every case against Soft-RoCE, which takes minutes")
+    for mark, purpose in OPT_IN.items():
+        parser.addoption(option_for(mark), action="store_true", help=purpose)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     # A shell starts a background job with SIGINT ignored, which every child would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    config.addinivalue_line("markers", "whole_soft_roce: runs only with --whole-soft-roce")
+    for mark in OPT_IN:
+        config.addinivalue_line("markers", f"{mark}: runs only with {option_for(mark)}")
     config.addinivalue_line("markers", "alone: needs the CPUs, so the other workers wait for it")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if not config.getoption("--whole-soft-roce"):
-        long_ones = [item for item in items if item.get_closest_marker("whole_soft_roce")]
-        config.hook.pytest_deselected(items=long_ones)
-        items[:] = [item for item in items if item not in long_ones]
+    for mark in OPT_IN:
+        if not config.getoption(option_for(mark)):
+            long_ones = [item for item in items if item.get_closest_marker(mark)]
+            config.hook.pytest_deselected(items=long_ones)
+            items[:] = [item for item in items if item not in long_ones]
 
 
 @pytest.hookimpl(hookwrapper=True)

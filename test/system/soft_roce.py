@@ -13,7 +13,7 @@ from typing import Sequence
 import pytest
 
 from harness import CHECKOUT, Argument, Process, Result, Sandbox, wait_until
-from namespaces import ip, lone_namespace
+from namespaces import Namespace, ip, lone_namespace
 
 TOOL = CHECKOUT / "tools/rxe-guest"
 TAP = "tap0"
@@ -58,6 +58,16 @@ class GuestProcess:
         self._connection = connection
         self.command = command
 
+    @property
+    def output(self) -> str:
+        return self._connection.stdout
+
+    def wait_for(self, text: str, times: int = 1) -> None:
+        """Returns once the command has printed `text` that many times. Fails if it ends first."""
+        wait_until(lambda: self.output.count(text) >= times or not self._connection.running(),
+                   f"'{text}' from {self.command}", COMMAND_TIMEOUT_S)
+        assert self.output.count(text) >= times, f"{self.command} ended: {self.output}"
+
     def wait(self, timeout: float = COMMAND_TIMEOUT_S) -> Result:
         connection = self._connection.wait(timeout)
         status = re.search(r"^exit status (\d+)$", connection.stdout, re.MULTILINE)
@@ -66,18 +76,22 @@ class GuestProcess:
 
 
 class Guest:
-    """Boots, or skips the test. Commands work once the namespace has an address towards it."""
+    """Boots, or skips the test. Commands work once the namespace has an address towards it.
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    `options` are rxe-guest's, and may name other taps if the caller has made them in `namespace`.
+    """
+
+    def __init__(self, sandbox: Sandbox, *options: Argument,
+                 namespace: Namespace | None = None) -> None:
         self.sandbox = sandbox
-        self.namespace = lone_namespace(sandbox, TAP)
+        self.namespace = namespace or lone_namespace(sandbox, TAP)
         made = sandbox.run(*self.namespace.enter, "ip", "tuntap", "add", TAP, "mode", "tap")
         if made.status != 0:
             pytest.skip(f"no tap device in an unprivileged namespace: {made.stderr.strip()}")
         ip(sandbox, self.namespace, f"link set {TAP} up", "link set lo up")
         machine = sandbox.start(*self.namespace.enter, _copy_tool_and_cache(sandbox), "--tap", TAP,
                                 "--ip", f"{GUEST_IPV4}/24", "--timeout", LIFETIME_S,
-                                "--mem", 1024, "--", "sh", "-c", SERVE,
+                                "--mem", 1024, *options, "--", "sh", "-c", SERVE,
                                 env={"XDG_CACHE_HOME": str(sandbox.folder / "cache")})
         wait_until(lambda: "ready" in machine.stdout or not machine.running(), "the guest to boot",
                    BOOT_TIMEOUT_S)
