@@ -31,6 +31,7 @@ folders = [
   'lib/nic',
   'lib/traffic',
   'lib/workload', 'lib/sim', 'lib/control', 'lib/config', 'lib/experiment', 'lib/shell',
+  'lib/doctor', 'lib/realtime',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
   'report', 'app',
 ]

@@ -50,6 +50,21 @@ struct SimOptions {
 
 int sim_command(const SimOptions& options);
 
+struct ExperimentOptions {
+    SimOptions sweep;  // It has `file` and `out`.
+    std::vector<std::string> sockets;
+};
+
+int experiment_command(const ExperimentOptions& options);
+
+struct DoctorOptions {
+    config::Sources sources;
+    std::optional<std::string> root;
+    bool json = false;
+};
+
+int doctor_command(const DoctorOptions& options);
+
 struct DecodeOptions {
     std::string file;
     bool json = false;

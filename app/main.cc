@@ -66,23 +66,50 @@ CLI::App* add_cli(CLI::App& app, CliOptions& options) {
     return command;
 }
 
+void add_sweep_options(CLI::App& command, SimOptions& options) {
+    add_text_option(command, "FILE", "YAML", options.file, "The scenario or experiment");
+    add_text_option(command, "--out", "DIR", options.out, "Write the results there");
+    add_text_option(command, "--seed", "N", options.seed, "Replace the file's seeds");
+    add_repeated_option(command, "--set", "KEY=VALUE", options.assignments,
+                        "Change one setting, or pin a variable with vars.NAME=VALUE");
+    add_repeated_option(command, "--variant", "NAME", options.variants, "Run only these variants");
+    add_text_option(command, "--shard", "K/N", options.shard, "Run only the Kth of N parts");
+    command.add_flag("--overwrite", options.overwrite, "Replace the results in DIR, not resume");
+    command.add_flag("--strict", options.strict, "Exit with status 3 if a run has a warning");
+    command.get_option("--out")->required();
+}
+
 CLI::App* add_sim(CLI::App& app, SimOptions& options) {
     CLI::App* command = app.add_subcommand("sim", "Run a scenario or a sweep in virtual time");
-    add_text_option(*command, "FILE", "YAML", options.file, "The scenario or experiment");
+    add_sweep_options(*command, options);
     add_text_option(*command, "--hpcc", "CONFIG.txt", options.hpcc,
                     "Run the input files of HPCC's simulator instead");
-    add_text_option(*command, "--out", "DIR", options.out, "Write the results there");
-    add_text_option(*command, "--seed", "N", options.seed, "Replace the file's seeds");
-    add_repeated_option(*command, "--set", "KEY=VALUE", options.assignments,
-                        "Change one setting, or pin a variable with vars.NAME=VALUE");
-    add_repeated_option(*command, "--variant", "NAME", options.variants, "Run only these variants");
-    add_text_option(*command, "--shard", "K/N", options.shard, "Run only the Kth of N parts");
     command->add_option("-j,--jobs", options.jobs, "Runs at a time (default: one for each CPU)")
         ->check(CLI::Range(1, kMaxSimJobs));
-    command->add_flag("--overwrite", options.overwrite, "Replace the results in DIR, not resume");
-    command->add_flag("--strict", options.strict, "Exit with status 3 if a run has a warning");
-    command->get_option("--out")->required();
     command->get_option("--hpcc")->excludes("--variant", "--shard", "--jobs", "--overwrite");
+    return command;
+}
+
+CLI::App* add_experiment(CLI::App& app, ExperimentOptions& options) {
+    CLI::App* command =
+        app.add_subcommand("experiment", "Run a scenario or a sweep in real time, on daemons");
+    add_sweep_options(*command, options.sweep);
+    add_repeated_option(*command, "--socket", "PATH", options.sockets,
+                        "A daemon, whose NICs stand for the next hosts; may be repeated")
+        ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
+    command->get_option("FILE")->required();
+    command->footer(
+        "Without --socket it uses $RONIC_SOCKET, or this user's own daemon if that is running, or "
+        "else a daemon for each run, made from the file.");
+    return command;
+}
+
+CLI::App* add_doctor(CLI::App& app, DoctorOptions& options) {
+    CLI::App* command =
+        app.add_subcommand("doctor", "Check this host for a configuration, and say what to change");
+    add_sources(*command, options.sources);
+    command->add_flag("--json", options.json, "Print the findings as JSON");
+    add_text_option(*command, "--root", "DIR", options.root, "Read proc, sys and dev under DIR");
     return command;
 }
 
@@ -108,8 +135,9 @@ CLI::App* add_workload(CLI::App& app, WorkloadOptions& options) {
 }
 
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
-    CLI::App* command = app.add_subcommand("report", "Merge simulation results and draw them");
-    command->add_option("DIR", options.folders, "Folders that `ronic sim` wrote")->required();
+    CLI::App* command = app.add_subcommand("report", "Merge results and draw them");
+    command->add_option("DIR", options.folders, "Folders of `ronic sim` or `ronic experiment`")
+        ->required();
     add_text_option(*command, "--out", "DIR", options.out,
                     "Where report.html and report/ go (default: the first DIR)");
     return command;
@@ -130,6 +158,8 @@ int dispatch(std::span<char*> words) {
     DaemonOptions daemon_options{.eal_arguments = rest};
     CliOptions cli_options;
     SimOptions sim_options;
+    ExperimentOptions experiment_options;
+    DoctorOptions doctor_options;
     DecodeOptions decode_options;
     WorkloadOptions workload_options;
     ReportOptions report_options;
@@ -141,6 +171,8 @@ int dispatch(std::span<char*> words) {
     const CLI::App* daemon = add_daemon(app, daemon_options);
     const CLI::App* cli = add_cli(app, cli_options);
     const CLI::App* sim = add_sim(app, sim_options);
+    const CLI::App* experiment = add_experiment(app, experiment_options);
+    const CLI::App* doctor = add_doctor(app, doctor_options);
     const CLI::App* decode = add_decode(app, decode_options);
     const CLI::App* workload = add_workload(app, workload_options);
     const CLI::App* reporting = add_report(app, report_options);
@@ -171,6 +203,12 @@ int dispatch(std::span<char*> words) {
                    ? usage_error(app, "expected either FILE.yaml or --hpcc CONFIG.txt")
                    : sim_command(sim_options);
     }
+    if (*experiment) {
+        return experiment_command(experiment_options);
+    }
+    if (*doctor) {
+        return doctor_command(doctor_options);
+    }
     if (*decode) {
         return decode_command(decode_options);
     }
@@ -180,7 +218,8 @@ int dispatch(std::span<char*> words) {
     if (*reporting) {
         return report_command(report_options);
     }
-    return usage_error(app, "expected run, daemon, cli, sim, report, decode or workload");
+    return usage_error(
+        app, "expected run, daemon, cli, sim, experiment, report, decode, workload or doctor");
 }
 
 }  // namespace

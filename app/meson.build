@@ -7,15 +7,17 @@ report_program = custom_target(
   depend_files: report_sources)
 
 ronic = executable('ronic',
-  'child.cc', 'cli.cc', 'console.cc', 'daemon.cc', 'daemon_log.cc', 'decode.cc', 'environment.cc',
+  'child.cc', 'cli.cc', 'console.cc', 'daemon.cc', 'daemon_log.cc', 'decode.cc', 'doctor.cc',
+  'environment.cc', 'experiment.cc',
   'main.cc', 'monitoring.cc', 'private_daemon.cc', 'prompt.cc', 'run.cc', 'running_nics.cc',
-  'report_command.cc', 'serve.cc', 'sim.cc', 'socket_path.cc', 'streams.cc', 'workload.cc',
+  'report_command.cc', 'scenario_daemon.cc', 'serve.cc', 'sim.cc', 'socket_path.cc', 'streams.cc',
+  'sweeping.cc', 'workload.cc',
   link_depends: report_program,
   cpp_args: '-DRONIC_VERSION="@0@"'.format(meson.project_version()),
   override_options: control_path,
   dependencies: [
-    config_dep, control_dep, decode_dep, ethdev_dep, hostmem_dep, nic_dep, runtime_dep, shell_dep,
-    simulator_dep,
+    config_dep, control_dep, decode_dep, doctor_dep, ethdev_dep, hostmem_dep, nic_dep, realtime_dep,
+    runtime_dep, shell_dep, simulator_dep,
     dependency('CLI11'), dependency('libedit', include_type: 'system'),
     dependency('prometheus-cpp-pull'),
   ])

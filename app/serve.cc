@@ -15,7 +15,9 @@
 #include "control/cm/service.h"
 #include "control/server.h"
 #include "drivers/hostmem/process_memory.h"
+#include "realtime/command.h"
 #include "shell/commands.h"
+#include "shell/tracked_settings.h"
 
 namespace ronic::app {
 namespace {
@@ -95,8 +97,10 @@ void serve(const config::Settings& settings, const Service& service) {
     const shell::Daemon daemon{nics->all(), cm, settings, nics->traffic(),
                                std::bind_front(&RunningNics::at_network, &*nics)};
     const Monitoring monitoring(daemon);
+    shell::TrackedSettings live_settings(daemon);
     shell::Table commands;
-    shell::add_commands(commands, daemon);
+    shell::add_commands(commands, daemon, live_settings);
+    realtime::add_experiment_command(commands, daemon, live_settings);
     const auto run_shell = std::bind_front(&shell::Table::run, &commands);
 
     control::Server server(service.socket, {nics->all(), cm, open_address_space, run_shell, log});

@@ -1,171 +1,17 @@
 // `ronic sim`: runs a file's sweep, or HPCC's input files, in virtual time.
-#include <fmt/core.h>
-#include <pthread.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <thread>
-
-#include "app/commands.h"
-#include "app/report.h"
-#include "config/document.h"
-#include "config/parsers.h"
+#include "app/sweeping.h"
 #include "experiment/hpcc.h"
 #include "experiment/simulator.h"
-#include "experiment/sweep.h"
 
 namespace ronic::app {
-namespace {
-
-constexpr int kWarnedStatus = 3;
-constexpr int kInterruptedStatusBase = 128;
-constexpr std::chrono::seconds kPlainProgressInterval{10};
-
-// Turns SIGINT and SIGTERM into a flag. It must be made before any other thread.
-class Interruption {
-public:
-    Interruption() {
-        sigemptyset(&signals_);
-        sigaddset(&signals_, SIGINT);
-        sigaddset(&signals_, SIGTERM);
-        pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-        waiter_ = std::jthread([this] {
-            sigwait(&signals_, &number_);
-            happened_ = true;
-        });
-    }
-
-    ~Interruption() { pthread_kill(waiter_.native_handle(), SIGINT); }
-
-    const std::atomic<bool>& happened() const { return happened_; }
-    // Once it has happened.
-    int status() const { return kInterruptedStatusBase + number_; }
-
-private:
-    sigset_t signals_{};
-    int number_ = 0;
-    std::atomic<bool> happened_ = false;
-    std::jthread waiter_;
-};
-
-// A bar on a terminal. In a log, a line now and then if a run has finished.
-class ProgressDisplay {
-public:
-    ~ProgressDisplay() {
-        if (drawn_) {
-            std::fputs("\r\033[K", stderr);
-        }
-    }
-
-    void show(const experiment::Progress& progress) {
-        const auto elapsed = std::chrono::floor<std::chrono::seconds>(Clock::now() - start_);
-        const std::string text = experiment::progress_text(progress, elapsed);
-        if (on_terminal_) {
-            std::fprintf(stderr, "\r%s %s\033[K", progress_bar(progress).c_str(), text.c_str());
-            drawn_ = true;
-        } else if (elapsed >= next_line_ && progress.finished != logged_) {
-            report(text);
-            logged_ = progress.finished;
-            next_line_ = elapsed + kPlainProgressInterval;
-        }
-    }
-
-private:
-    using Clock = std::chrono::steady_clock;
-
-    bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-    bool drawn_ = false;
-    Clock::time_point start_ = Clock::now();
-    std::chrono::seconds next_line_ = kPlainProgressInterval;
-    size_t logged_ = 0;
-};
-
-std::optional<uint64_t> given_seed(const SimOptions& options) {
-    if (!options.seed) {
-        return std::nullopt;
-    }
-    const config::Node node{
-        .kind = config::Node::Kind::kScalar, .origin = "--seed", .text = *options.seed};
-    return config::Integer{0, UINT64_MAX}(config::Value(node, ""));
-}
-
-config::Node parse_sweep_file(const std::string& file) {
-    try {
-        return config::parse_file(file);
-    } catch (const config::Error& error) {
-        // This is all that the YAML parser says of {key: ${NAME}}.
-        const std::string message = error.what();
-        if (!message.ends_with("flow not found")) {
-            throw;
-        }
-        throw std::runtime_error(message +
-                                 "; is a bracket missing? Inside [ ] or { }, ${NAME} needs quotes");
-    }
-}
-
-// Returns the exit status that the warnings call for.
-int print_summary(const experiment::Summary& summary, const std::filesystem::path& results,
-                  bool strict) {
-    if (!results.empty()) {
-        fmt::print("{}Results: {}\n", summary.table(), results.string());
-        std::fflush(stdout);
-    }
-    const std::vector<std::string> warnings = summary.warnings();
-    for (const std::string& warning : warnings) {
-        report("WARNING: " + warning);
-    }
-    return strict && !warnings.empty() ? kWarnedStatus : EXIT_SUCCESS;
-}
-
-experiment::SweepResult sweep_with_progress(const config::Plan& plan,
-                                            const experiment::Model& model,
-                                            const SimOptions& options,
-                                            const std::atomic<bool>& cancelled) {
-    ProgressDisplay display;
-    const experiment::SweepOptions sweep{
-        .file = options.file ? *options.file : *options.hpcc,
-        .out = *options.out,
-        .version = RONIC_VERSION,
-        .shard = experiment::Shard::parse(options.shard.value_or("1/1")),
-        .jobs = options.jobs,
-        // HPCC's simulator replaces its output too.
-        .overwrite = options.overwrite || options.hpcc,
-        .watch = [&](const experiment::Progress& progress) { display.show(progress); }};
-    return experiment::run_sweep(plan, model, sweep, cancelled);
-}
-
-int simulate(const config::Plan& plan, const experiment::Model& model, const SimOptions& options) {
-    const Interruption interruption;
-    const auto result = sweep_with_progress(plan, model, options, interruption.happened());
-    const experiment::Progress& progress = result.progress;
-    if (progress.total == 0) {
-        report("this shard has no runs");
-    } else if (progress.resumed > 0) {
-        report(fmt::format("{} of {} runs were finished already; --overwrite repeats them",
-                           progress.resumed, progress.total));
-    }
-    const int status = print_summary(result.summary, result.results, options.strict);
-    if (!result.failure && progress.finished == progress.total) {
-        return status;
-    }
-    report(result.failure.value_or("interrupted"));
-    report(fmt::format("{} of {} runs are finished and kept; to resume, give the same command{}",
-                       progress.finished, progress.total,
-                       options.overwrite && !result.results.empty() ? " without --overwrite" : ""));
-    return result.failure ? EXIT_FAILURE : interruption.status();
-}
-
-}  // namespace
 
 int sim_command(const SimOptions& options) {
     if (options.hpcc) {
         const experiment::HpccExperiment hpcc = experiment::prepare_hpcc(
             *options.hpcc, options.assignments, std::filesystem::path(*options.out) / "fct.txt");
-        return simulate({hpcc.configuration, {.seed = given_seed(options)}}, hpcc.model, options);
+        return run_plan({hpcc.configuration, {.seed = given_seed(options)}}, hpcc.model, options);
     }
-    const config::Plan plan(parse_sweep_file(*options.file),
-                            {options.assignments, options.variants, given_seed(options)});
-    return simulate(plan, experiment::simulator(), options);
+    return run_plan(read_plan(options), experiment::simulator(), options);
 }
 
 }  // namespace ronic::app

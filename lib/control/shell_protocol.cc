@@ -22,7 +22,9 @@ ShellRequest decode_shell_request(const hostif::Message& message) {
             "the command and the daemon are of different versions; restart the daemon");
     require(body.size() - end_of_folder - 1 <= kMaxLineBytes, EINVAL, "the line is too long");
     return {static_cast<Format>(body[0]), body.substr(1, end_of_folder - 1),
-            body.substr(end_of_folder + 1)};
+            body.substr(end_of_folder + 1),
+            message.descriptors.empty() ? std::nullopt
+                                        : std::optional(message.descriptors.front().get())};
 }
 
 void send_shell_reply(const hostif::Socket& socket, const ShellReply& reply) {
@@ -33,17 +35,16 @@ void send_shell_reply(const hostif::Socket& socket, const ShellReply& reply) {
     socket.send(0, static_cast<char>(reply.action) + std::string(rest));
 }
 
-std::optional<ShellReply> ask_daemon(const std::string& socket_path, const ShellRequest& request) {
+void send_shell_request(const hostif::Socket& socket, const ShellRequest& request) {
     if (request.line.size() > kMaxLineBytes) {
         throw std::runtime_error(fmt::format("a line may have at most {} bytes", kMaxLineBytes));
     }
-    const auto socket = hostif::Socket::connect(socket_path);
     socket.send(static_cast<uint32_t>(hostif::Command::kShell),
-                static_cast<char>(request.format) + request.folder + '\0' + request.line);
-    pollfd readable{socket.fd(), POLLIN};
-    if (poll(&readable, 1, -1) < 0) {
-        return std::nullopt;
-    }
+                static_cast<char>(request.format) + request.folder + '\0' + request.line,
+                request.attachment ? std::span(&*request.attachment, 1) : std::span<const int>());
+}
+
+ShellReply receive_shell_reply(const hostif::Socket& socket) {
     std::string text;
     while (true) {
         const std::optional<hostif::Message> part = socket.receive();
@@ -56,6 +57,16 @@ std::optional<ShellReply> ask_daemon(const std::string& socket_path, const Shell
             return ShellReply{static_cast<Action>(part->body.front()), std::move(text)};
         }
     }
+}
+
+std::optional<ShellReply> ask_daemon(const std::string& socket_path, const ShellRequest& request) {
+    const auto socket = hostif::Socket::connect(socket_path);
+    send_shell_request(socket, request);
+    pollfd readable{socket.fd(), POLLIN};
+    if (poll(&readable, 1, -1) < 0) {
+        return std::nullopt;
+    }
+    return receive_shell_reply(socket);
 }
 
 }  // namespace ronic::control

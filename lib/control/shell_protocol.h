@@ -17,6 +17,8 @@ struct ShellRequest {
     Format format = Format::kText;
     std::string folder;  // The asker's, where relative paths start.
     std::string line;
+    // A descriptor that goes with it, which is only lent.
+    std::optional<int> attachment;
 };
 
 // What the console is to do with a reply's text: print it, end, run that line again and again, or
@@ -43,6 +45,10 @@ inline constexpr size_t kMaxLineBytes = size_t{16} * 1024;
 // The daemon's side.
 ShellRequest decode_shell_request(const hostif::Message& message);
 void send_shell_reply(const hostif::Socket& socket, const ShellReply& reply);
+
+// The asker's side, in two steps. They throw as ask_daemon does.
+void send_shell_request(const hostif::Socket& socket, const ShellRequest& request);
+ShellReply receive_shell_reply(const hostif::Socket& socket);
 
 // Has the daemon at `socket_path` run the line. Returns nothing if a signal handler ran meanwhile,
 // which abandons the command. Throws std::runtime_error with the daemon's refusal, and

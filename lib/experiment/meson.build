@@ -11,7 +11,8 @@ simulator_needs = [experiment_dep, fabric_dep, sim_dep, workload_dep]
 simulator_dep = declare_dependency(
   link_with: static_library('simulator',
     'hpcc.cc', 'simulator.cc',
-    'simulation/flow.cc', 'simulation/group_run.cc', 'simulation/host.cc',
+    'simulation/flow.cc', 'simulation/flows_file.cc', 'simulation/group_run.cc',
+    'simulation/host.cc',
     'simulation/idle_time.cc', 'simulation/link_captures.cc', 'simulation/measures.cc',
     'simulation/queue_sampler.cc', 'simulation/series.cc', 'simulation/simulation.cc',
     'simulation/totals.cc',

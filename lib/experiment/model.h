@@ -1,4 +1,4 @@
-// What a sweep asks of a simulation.
+// What a sweep asks of a simulation, or of a run in real time.
 #pragma once
 
 #include <atomic>
@@ -21,6 +21,8 @@ struct Metric {
 struct Outcome {
     std::vector<Metric> metrics;
     std::vector<std::string> warnings;
+    // What a reader may want to know of how the run was made, and need not worry about.
+    std::vector<std::string> notes;
 };
 
 struct Run {
@@ -39,6 +41,7 @@ struct Model {
         check;
     // Called from several threads at once. It returns early when cancelled.
     std::function<Outcome(const Run&)> run;
+    bool real_time = false;
 };
 
 }  // namespace ronic::experiment

@@ -45,12 +45,6 @@ void emit_node(YAML::Emitter& out, const config::Node& node) {
     }
 }
 
-std::string yaml_text(const config::Node& node) {
-    YAML::Emitter out;
-    emit_node(out, node);
-    return std::string(out.c_str(), out.size()) + "\n";
-}
-
 // So that a resolved scenario reads back as itself.
 void escape_dollars(config::Node& node) {
     for (size_t at = 0; (at = node.text.find('$', at)) != std::string::npos; at += 2) {
@@ -73,14 +67,21 @@ uint64_t checksum_of(std::string_view text) {
 
 }  // namespace
 
-std::string fingerprint_of(const config::Plan& plan, const std::string& version,
+std::string yaml_text(const config::Node& node) {
+    YAML::Emitter out;
+    emit_node(out, node);
+    return std::string(out.c_str(), out.size()) + "\n";
+}
+
+std::string fingerprint_of(const config::Plan& plan, const std::string& version, bool real_time,
                            const std::vector<std::filesystem::path>& files) {
     // The seeds count, and not the way in which they were given.
     config::Node unseeded = plan.configuration();
     unseeded.erase("seed");
     unseeded.erase("seeds");
-    std::string all = fmt::format("{} {} {}\n{}", kRecordFormat, version,
-                                  fmt::join(plan.seeds(), ","), yaml_text(unseeded));
+    std::string all =
+        fmt::format("{} {}{} {}\n{}", kRecordFormat, version, real_time ? " real" : "",
+                    fmt::join(plan.seeds(), ","), yaml_text(unseeded));
     for (const std::filesystem::path& file : files) {
         if (is_other(status(file))) {
             throw config::Error(file.string(), "",
@@ -98,6 +99,7 @@ std::string experiment_record(const config::Plan& plan, const Identity& identity
     }
     return record_text({{"format", kRecordFormat},
                         {"ronic", identity.version},
+                        {"clock", identity.real_time ? "real" : "virtual"},
                         {"name", identity.name},
                         {"title", plan.title()},
                         {"variants", plan.variants()},
@@ -117,8 +119,7 @@ std::optional<std::string> recorded_fingerprint(const std::filesystem::path& fil
     return found->get<std::string>();
 }
 
-std::string run_record(const config::Plan& plan, size_t run,
-                       const std::vector<std::string>& warnings) {
+std::string run_record(const config::Plan& plan, size_t run, const Outcome& outcome) {
     const config::Plan::Point point = plan.point(point_of_run(plan, run));
     Record variables = Record::object();
     for (size_t at = 0; at < point.values.size(); ++at) {
@@ -131,7 +132,8 @@ std::string run_record(const config::Plan& plan, size_t run,
                         {"variant", point.variant},
                         {"variables", variables},
                         {"seed", seed_of_run(plan, run)},
-                        {"warnings", warnings},
+                        {"warnings", outcome.warnings},
+                        {"notes", outcome.notes},
                         {"configuration", yaml_text(scenario)}});
 }
 

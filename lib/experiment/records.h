@@ -10,18 +10,21 @@ struct Identity {
     std::string name;
     std::string version;
     std::string fingerprint;
+    bool real_time = false;
 };
 
+// Reading it gives the node again.
+std::string yaml_text(const config::Node& node);
+
 // It covers what the files hold, and not where they are.
-std::string fingerprint_of(const config::Plan& plan, const std::string& version,
+std::string fingerprint_of(const config::Plan& plan, const std::string& version, bool real_time,
                            const std::vector<std::filesystem::path>& files);
 
 std::string experiment_record(const config::Plan& plan, const Identity& identity);
 // Nothing if the file is not an experiment's record.
 std::optional<std::string> recorded_fingerprint(const std::filesystem::path& file);
 
-std::string run_record(const config::Plan& plan, size_t run,
-                       const std::vector<std::string>& warnings);
+std::string run_record(const config::Plan& plan, size_t run, const Outcome& outcome);
 std::vector<std::string> recorded_warnings(const std::filesystem::path& file);
 
 }  // namespace ronic::experiment

@@ -96,8 +96,8 @@ std::optional<std::string> Store::obstacle(const Identity& identity) const {
         if (fingerprint == identity.fingerprint) {
             return std::nullopt;
         }
-        return fingerprint ? "holds a different experiment (its configuration, seeds, input files "
-                             "or version of ronic differ)"
+        return fingerprint ? "holds a different experiment (its configuration, seeds, input files, "
+                             "clock or version of ronic differ)"
                            : "holds an experiment.json that is damaged or not ronic's";
     }
     if (exists(results_file())) {
@@ -162,7 +162,7 @@ bool Store::produce(size_t run, const std::function<std::optional<Outcome>(const
         return false;
     }
     write_metrics(draft.get() / kMetricsFile, outcome->metrics);
-    write_whole_file(draft.get() / kRunFile, run_record(plan_, run, outcome->warnings));
+    write_whole_file(draft.get() / kRunFile, run_record(plan_, run, *outcome));
     rename(draft.get(), folder);
     return true;
 }

@@ -15,9 +15,10 @@ constexpr size_t kMaxShownMetrics = 8;
 constexpr double kLeastWithoutFraction = 1000;
 
 // In order of interest. Trouble comes first, since a metric is shown only where it is not zero.
-constexpr std::array kMainMetrics = {
-    "unfinished",   "drops", "gbps",   "p50_slowdown", "p99_slowdown", "jct_us", "p99_us",
-    "queue_p99_kb", "jain",  "pauses", "ce_share",     "ue_share",     "mops",   "p50_us"};
+constexpr std::array kMainMetrics = {"fell_behind",  "unfinished",   "drops",  "gbps",
+                                     "p50_slowdown", "p99_slowdown", "jct_us", "p99_us",
+                                     "queue_p99_kb", "jain",         "pauses", "ce_share",
+                                     "ue_share",     "mops",         "p50_us"};
 
 std::string minutes_and_seconds(std::chrono::seconds time) {
     return fmt::format("{}:{:02}", time.count() / 60, time.count() % 60);

@@ -173,7 +173,8 @@ SweepResult run_sweep(const config::Plan& plan, const Model& model, const SweepO
         return {.progress = {.total = runs.size(), .stopping = true}};
     }
     const Identity identity{options.file.stem(), options.version,
-                            fingerprint_of(plan, options.version, files)};
+                            fingerprint_of(plan, options.version, model.real_time, files),
+                            model.real_time};
     Store store(options.out, plan, identity, options.overwrite);
     if (options.overwrite) {
         store.forget(runs);

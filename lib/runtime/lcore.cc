@@ -14,6 +14,8 @@ namespace {
 // A deadline nearer than this is met by polling, since waking takes about as long.
 constexpr Nanos kShortestSleep = std::chrono::microseconds(10);
 
+thread_local LagMeter* own_lag = nullptr;
+
 Instant clock_now() {
     return std::chrono::steady_clock::now();
 }
@@ -46,6 +48,8 @@ Lcore::Lcore(const IdleConfig& idle)
 }
 
 void Lcore::run() {
+    own_lag = &lag_;
+    lag_.on_caught_up(clock_now());
     while (!stopping_.load(std::memory_order_relaxed)) {
         const Instant now = clock_now();
         if (poll_once(now)) {
@@ -54,6 +58,12 @@ void Lcore::run() {
             sleep();
         }
     }
+    own_lag = nullptr;
+}
+
+LagMeter::Reading Lcore::take_own_lag(Instant now) {
+    invariant(own_lag != nullptr, "only an lcore's thread has a lag");
+    return own_lag->take(now);
 }
 
 bool Lcore::poll_once(Instant now) {
@@ -65,6 +75,7 @@ bool Lcore::poll_once(Instant now) {
     for (dataplane::Stage* stage : stages_) {
         worked |= stage->load() == nullptr ? stage->poll(now) : timed_poll(*stage, now);
     }
+    worked ? lag_.on_work(now) : lag_.on_caught_up(now);
     return worked;
 }
 
@@ -86,6 +97,7 @@ void Lcore::sleep() {
         }
         if (deadline > now + kShortestSleep) {
             wait_until(deadline);
+            lag_.on_caught_up(due_awake(now, deadline));
         }
     }
     asleep_.store(false, std::memory_order_relaxed);
@@ -113,9 +125,16 @@ void Lcore::wait_until(Instant deadline) {
     }
 }
 
+// When a watched descriptor was signalled is not known, so the wait for a CPU after that is missed.
+Instant Lcore::due_awake(Instant slept, Instant deadline) const {
+    const Instant woken = woken_at_.load(std::memory_order_relaxed);
+    return std::min(deadline, woken >= slept ? woken : clock_now());
+}
+
 void Lcore::wake() {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (asleep_.load(std::memory_order_relaxed) && asleep_.exchange(false)) {
+        woken_at_.store(clock_now(), std::memory_order_relaxed);
         signal_event(wake_event_.get());
     }
 }

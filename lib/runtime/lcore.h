@@ -11,6 +11,7 @@
 #include "base/descriptor.h"
 #include "dataplane/stage.h"
 #include "runtime/idle_policy.h"
+#include "runtime/lag.h"
 
 namespace ronic::runtime {
 
@@ -33,6 +34,9 @@ public:
 
     void wake() override;
 
+    // Of the lcore on whose thread it is called, as a change is.
+    static LagMeter::Reading take_own_lag(Instant now);
+
 private:
     struct Call {
         const std::function<void(Instant now)>& change;
@@ -43,9 +47,11 @@ private:
     void answer(Call& call, Instant now);
     void sleep();
     void wait_until(Instant deadline);
+    Instant due_awake(Instant slept, Instant deadline) const;
 
     std::vector<dataplane::Stage*> stages_;
     IdlePolicy idle_;
+    LagMeter lag_;
     Descriptor epoll_;
     Descriptor wake_event_;
     Descriptor timer_;
@@ -57,6 +63,7 @@ private:
     alignas(kCacheLine) std::atomic<Call*> call_ = nullptr;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> asleep_ = false;
+    std::atomic<Instant> woken_at_{};
 };
 
 }  // namespace ronic::runtime

@@ -18,6 +18,7 @@ struct Call {
     std::string rest;
     std::filesystem::path folder;       // The asker's, where relative paths start.
     std::function<Nanos(Nanos)> pause;  // See control::Asker.
+    std::optional<int> attachment;      // See control::ShellRequest.
 
     std::optional<std::string> optional(size_t index) const {
         return index < arguments.size() ? std::optional(arguments[index]) : std::nullopt;

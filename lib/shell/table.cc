@@ -96,7 +96,8 @@ control::ShellReply Table::run(const control::ShellRequest& request,
     const Call call{.arguments = {arguments.begin(), arguments.end()},
                     .rest = arguments.empty() ? "" : text.substr(line.starts[entry.words.size()]),
                     .folder = request.folder,
-                    .pause = asker.pause};
+                    .pause = asker.pause,
+                    .attachment = request.attachment};
     return entry.command.run(call).written(request.format);
 }
 

@@ -11,8 +11,7 @@ constexpr size_t kMebibyte = size_t{1} << 20;
 
 }  // namespace
 
-Flow::Reservation::Reservation(Ground& ground, size_t bytes)
-    : used_(ground.memory_used), bytes_(bytes) {
+Reservation::Reservation(Ground& ground, size_t bytes) : used_(ground.memory_used), bytes_(bytes) {
     size_t used = used_;
     do {
         if (bytes > ground.memory_limit - used) {

@@ -14,6 +14,19 @@ struct Ground {
     std::atomic<size_t> memory_used = 0;
 };
 
+// Counts `bytes` against the limit while it lives. Throws if they do not fit.
+class Reservation {
+public:
+    Reservation(Ground& ground, size_t bytes);
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation() { used_ -= bytes_; }
+
+private:
+    std::atomic<size_t>& used_;
+    size_t bytes_;
+};
+
 // Its public functions are for the control path.
 class Flow final : private Task {
 public:
@@ -36,18 +49,6 @@ public:
     Report report() const;
 
 private:
-    class Reservation {
-    public:
-        Reservation(Ground& ground, size_t bytes);
-        Reservation(const Reservation&) = delete;
-        Reservation& operator=(const Reservation&) = delete;
-        ~Reservation() { used_ -= bytes_; }
-
-    private:
-        std::atomic<size_t>& used_;
-        size_t bytes_;
-    };
-
     bool poll(Instant now) override;
     void request_notification() override;
     Instant next_deadline() const override;

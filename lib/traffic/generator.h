@@ -69,6 +69,9 @@ public:
     // Answers their requests, and forgets the groups that they have removed.
     void serve_peers();
 
+    // For other tasks that share the stage and the memory limit with the groups.
+    Ground& ground() { return *ground_; }
+
 private:
     class Groups;
     class Peers;

@@ -1,1 +1,1 @@
-"""`ronic report`: turns the simulator's results folders into a page, figures and tables."""
+"""`ronic report`: turns folders of results into a page, figures and tables."""

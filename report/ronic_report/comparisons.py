@@ -29,6 +29,7 @@ MAIN_METRICS = {
     "unfinished": "Unfinished messages",
     "qpc_miss_share": "QPC cache miss share",
     "wqe_miss_share": "WQE cache miss share",
+    "behind_share": "Share of the time that an lcore was behind",
 }
 MAX_BAR_GROUPS = 8
 MAX_PANEL_GROUPS = 4

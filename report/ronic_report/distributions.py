@@ -31,7 +31,7 @@ def affordable(rounds: list[list[Run]], budget_bytes: int) -> list[Run]:
 
 
 def unfinished(flows: Flows) -> NDArray[np.bool_]:
-    blank: NDArray[np.bool_] = np.isnan(flows.time_us + flows.slowdown)
+    blank: NDArray[np.bool_] = np.isnan(flows.time_us)
     return blank
 
 
@@ -71,10 +71,15 @@ class Distributions:
     def charts(self) -> Iterator[Chart]:
         sizes = np.concatenate([self._finished(variant, lambda flows: flows.size)
                                 for variant in self._flows])
-        if len(sizes) > 0:
+        if len(sizes) == 0:
+            return
+        slowdowns = (self._finished(each, lambda flows: flows.slowdown) for each in self._flows)
+        has_slowdowns = not any(np.isnan(values).any() for values in slowdowns)
+        if has_slowdowns:
             yield self._by_size(bin_edges(sizes, len(self._flows)))
-            yield self._cdf("cdf-time", "Completion time", Axis("time_us", "Completion time (µs)"),
-                            lambda flows: flows.time_us)
+        yield self._cdf("cdf-time", "Completion time", Axis("time_us", "Completion time (µs)"),
+                        lambda flows: flows.time_us)
+        if has_slowdowns:
             yield self._cdf("cdf-slowdown", "Slowdown", Axis("slowdown", "Slowdown"),
                             lambda flows: flows.slowdown)
 

@@ -35,6 +35,7 @@ class Description:
     runs: int
     configuration: str
     fingerprint: str
+    real_time: bool
 
 
 @dataclass
@@ -42,12 +43,14 @@ class Run:
     key: RunKey
     folder: Path
     warnings: list[str]
+    notes: list[str]
     metrics: dict[tuple[str, str], float]  # By group and metric, in the file's order.
 
 
 @dataclass
 class Flows:
-    """A row for each message. One that never finished has NaN for its time and slowdown."""
+    """A row for each message. One that never finished has NaN for its time and slowdown, and one
+    that crossed a network of unknown shape has it for its slowdown."""
 
     group: Names
     size: Numbers
@@ -88,6 +91,7 @@ def map_to(item: Shape) -> Shape:
 TEXT = Shape("text", lambda value: isinstance(value, str))
 WHOLE = Shape("whole numbers", lambda value: type(value) is int and value >= 0)
 COUNT = WHOLE._replace(words="a whole number")
+CLOCK = Shape('"real" or "virtual"', lambda value: value in ("real", "virtual"))
 
 
 class Document:
@@ -118,6 +122,10 @@ class Document:
             raise Refusal(f'{self.path}: "{key}" must be {shape.words}')
         return self._content[key]
 
+    def get_or(self, key: str, shape: Shape, default: Any) -> Any:
+        """For a key that earlier releases did not write."""
+        return self.get(key, shape) if key in self._content else default
+
 
 def read_description(folder: Path) -> Description:
     if not folder.is_dir():
@@ -134,7 +142,8 @@ def read_description(folder: Path) -> Description:
         seeds=document.get("seeds", distinct(WHOLE)),
         runs=document.get("runs", COUNT),
         configuration=document.get("configuration", TEXT),
-        fingerprint=document.get("fingerprint", TEXT))
+        fingerprint=document.get("fingerprint", TEXT),
+        real_time=document.get_or("clock", CLOCK, "virtual") == "real")
 
 
 def read_key(document: Document, description: Description) -> RunKey:
@@ -174,6 +183,7 @@ def read_runs(folder: Path, description: Description) -> list[Run]:
             document = Document(place / "run.json")
             runs.append(Run(read_key(document, description), place,
                             document.get("warnings", list_of(TEXT)),
+                            document.get_or("notes", list_of(TEXT), []),
                             read_metrics(place / "metrics.csv")))
     return runs
 

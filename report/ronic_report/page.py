@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from .chart import Chart
 from .drawing import Pictures, width_of
-from .experiment import Alarm, spread
+from .experiment import MAX_DETAILS, Alarm, spread
 from .sections import Section
 from .summary import Estimate, Key
 
@@ -128,18 +128,23 @@ def configuration(section: Section) -> Iterator[Element]:
     yield tag("ul", *(tag("li", tag("b", f"{name}: "), ", ".join(values))
                       for name, values in facts))
     yield tag("pre", own.configuration)
+    notes = dict.fromkeys(note for run in section.experiment.runs.values() for note in run.notes)
+    if notes:
+        yield tag("h2", "Notes on the runs")
+        yield tag("ul", *(tag("li", note) for note in list(notes)[:MAX_DETAILS]))
 
 
 def heading(section: Section) -> str:
     own = section.experiment.description
-    return own.title or own.name
+    return (own.title or own.name) + " (real time)" * own.real_time
 
 
 def contents(section: Section, pictures: Mapping[str, Pictures]) -> Iterator[Element]:
     experiment = section.experiment
+    how = "measured in real time" if experiment.description.real_time else "simulated"
     yield tag("h1", heading(section), id=section.name)
     yield tag("p", f"{experiment.description.name}: {len(experiment.runs)} of "
-              f"{experiment.expected()} runs, simulated by ronic {experiment.description.version}.",
+              f"{experiment.expected()} runs, {how} by ronic {experiment.description.version}.",
               class_="note")
     for part in section.parts:
         yield tag("h2", part.heading)

@@ -86,7 +86,8 @@ def plan(experiments: list[Experiment]) -> list[Section]:
     chart_names = FileNames()
     sections = []
     for experiment in experiments:
-        name = section_names.new(experiment.description.name)
+        own = experiment.description
+        name = section_names.new(own.name + " real time" * own.real_time)
         prefix = f"{name}-" if len(experiments) > 1 else ""
         summary = summarise(experiment)
         section = Section(name, prefix, experiment, summary, experiment.alarms(),

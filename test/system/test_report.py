@@ -258,3 +258,23 @@ def test_a_new_report_removes_stale_figures_and_keeps_the_users_files(tmp_path):
     output.fill(tmp_path, {"old.pdf": b"old"})
     output.fill(tmp_path, {"new.pdf": b"new"})
     assert sorted(path.name for path in tmp_path.glob("*.pdf")) == ["mine.pdf", "new.pdf"]
+
+
+def test_real_time_is_named_and_has_no_slowdowns_where_none_were_measured(tmp_path):
+    class Measured(Sweep):
+        def flows(self, *run):
+            return (row[:-2] + ("", "") for row in super().flows(*run))
+
+    # Written without the keys `clock` and `notes`, as earlier releases did.
+    simulated = Sweep(messages=20).write(tmp_path / "simulated")
+    measured = Measured(messages=20).write(tmp_path / "measured")
+    edit(measured / "experiment.json", clock="real", fingerprint="another")
+    edit(measured / "runs/0/run.json", notes=["h0 is ronic0"])
+    sections = plan(merge([simulated, measured]))
+    assert [page.heading(section) for section in sections] == ["incast", "incast (real time)"]
+    charts = charts_of(simulated, measured)
+    assert {"incast-cdf-slowdown", "incast-real-time-cdf-time"} <= set(charts)
+    assert "incast-real-time-cdf-slowdown" not in charts
+    assert "never finished" not in charts["incast-real-time-cdf-time"].caption
+    assert "h0 is ronic0" in [text for element in page.configuration(sections[1])
+                              for text in element.itertext()]

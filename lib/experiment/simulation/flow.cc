@@ -17,6 +17,10 @@ ibv_wr_opcode opcode_for(const Flow::Setup& setup) {
     return setup.spec.tells_receiver ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
 }
 
+uint32_t longest_piece_at(uint32_t mtu) {
+    return hostif::kMaxMessageBytes - (hostif::kMaxMessageBytes % mtu);
+}
+
 }  // namespace
 
 Flow::Flow(const Setup& setup, Host& sender, Host& receiver)
@@ -24,7 +28,8 @@ Flow::Flow(const Setup& setup, Host& sender, Host& receiver)
       sender_(sender),
       receiver_(receiver),
       sending_(sender.create_qp(setup.spec.depth)),
-      receiving_(receiver.create_qp(setup.spec.depth)) {
+      receiving_(receiver.create_qp(setup.spec.depth)),
+      backlog_(setup.spec.depth, longest_piece_at(sender.nic().config().mtu)) {
     traffic::Way way{sender.address(),    receiver.address(), sender.nic().config().mtu,
                      setup.spec.priority, setup.ack_timeout,  setup.spec.flow_label};
     sender.connect(sending_, way, receiving_.context->ref.number);
@@ -38,13 +43,10 @@ Flow::~Flow() {
 }
 
 Delivery Flow::delivery() const {
-    // Only for the places of two counters among a QP's.
-    static const transport::Counters names;
-    const transport::QpCounters& arrivals =
-        (setup_.operation == Operation::kRead ? sending_ : receiving_).context->counters;
-    return {sending_.context->counters.delivered_bytes, arrivals.rx_data_packets,
-            arrivals.by_index[names.np_ecn_marked_roce_packets.index()],
-            arrivals.by_index[names.np_ue_marked_roce_packets.index()]};
+    const Host::Qp& sink = setup_.operation == Operation::kRead ? sending_ : receiving_;
+    Delivery delivery = arrivals_in(sink.context->counters);
+    delivery.bytes = sending_.context->counters.delivered_bytes;
+    return delivery;
 }
 
 const cc::Controller* Flow::controller() const {
@@ -52,35 +54,20 @@ const cc::Controller* Flow::controller() const {
     return source.context->connection.controller.get();
 }
 
-uint32_t Flow::longest_piece() const {
-    return hostif::kMaxMessageBytes - (hostif::kMaxMessageBytes % sender_.nic().config().mtu);
-}
-
 void Flow::post(const Message& message) {
-    messages_.push(message);
+    backlog_.add(message);
     fill_queue();
 }
 
 std::optional<Flow::Message> Flow::on_completion() {
-    --outstanding_;
-    completed_bytes_ += longest_piece();
-    std::optional<Message> finished;
-    if (completed_bytes_ >= messages_.front().bytes) {
-        finished = messages_.pop();
-        --posted_messages_;
-        completed_bytes_ = 0;
-    }
+    const std::optional<Message> finished = backlog_.on_completion();
     fill_queue();
     return finished;
 }
 
 void Flow::fill_queue() {
-    while (outstanding_ < setup_.spec.depth && posted_messages_ < messages_.size()) {
-        const uint64_t left = messages_[posted_messages_].bytes - posted_bytes_;
-        const auto piece = static_cast<uint32_t>(std::min<uint64_t>(left, longest_piece()));
-        post_piece(piece);
-        posted_bytes_ = piece == left ? 0 : posted_bytes_ + piece;
-        posted_messages_ += piece == left ? 1 : 0;
+    while (const std::optional<Backlog::Piece> piece = backlog_.next_piece()) {
+        post_piece(piece->bytes);
     }
 }
 
@@ -102,7 +89,6 @@ void Flow::post_piece(uint32_t bytes) {
                         .wr = {.rdma = {far.address, far.key}}};
     ibv_send_wr* refused = nullptr;
     invariant(sending_.sends.post(&request, &refused) == 0, "a send queue is full");
-    ++outstanding_;
 }
 
 }  // namespace ronic::experiment

@@ -1,7 +1,7 @@
 // A simulated flow: two connected QPs, and the messages that are posted or waiting to be.
 #pragma once
 
-#include "base/fifo.h"
+#include "experiment/simulation/backlog.h"
 #include "experiment/simulation/host.h"
 #include "experiment/simulation/measures.h"
 #include "workload/pattern.h"
@@ -10,10 +10,7 @@ namespace ronic::experiment {
 
 class Flow {
 public:
-    struct Message {
-        uint64_t bytes = 0;
-        Instant wanted{};
-    };
+    using Message = Backlog::Message;
 
     struct Setup {
         workload::FlowSpec spec;
@@ -28,7 +25,7 @@ public:
     ~Flow();
 
     const workload::FlowSpec& spec() const { return setup_.spec; }
-    const Fifo<Message>& messages() const { return messages_; }
+    const Fifo<Message>& messages() const { return backlog_.messages(); }
     Delivery delivery() const;
     // Of the end that sends the data. It may be null.
     const cc::Controller* controller() const;
@@ -38,7 +35,6 @@ public:
     std::optional<Message> on_completion();
 
 private:
-    uint32_t longest_piece() const;
     void fill_queue();
     void post_piece(uint32_t bytes);
 
@@ -47,13 +43,7 @@ private:
     Host& receiver_;
     Host::Qp sending_;
     Host::Qp receiving_;
-
-    // A message past the NIC's limit goes in pieces.
-    Fifo<Message> messages_;
-    size_t posted_messages_ = 0;
-    uint64_t posted_bytes_ = 0;     // Of the first message that is not wholly posted.
-    uint64_t completed_bytes_ = 0;  // Of the oldest.
-    uint32_t outstanding_ = 0;
+    Backlog backlog_;
 };
 
 }  // namespace ronic::experiment

@@ -5,12 +5,6 @@
 #include "experiment/simulation/idle_time.h"
 
 namespace ronic::experiment {
-namespace {
-
-// An open loop that asks for more than the network carries would take all the memory.
-constexpr uint64_t kMostUnderWay = 20'000'000;
-
-}  // namespace
 
 GroupRun::GroupRun(const workload::Group& group, uint32_t index, const Surroundings& surroundings,
                    uint64_t seed)
@@ -57,7 +51,7 @@ void GroupRun::post(workload::FlowId id, uint64_t bytes) {
         record(open_flow, {bytes, now_}, std::nullopt);
         return;
     }
-    if (under_way_ == kMostUnderWay) {
+    if (under_way_ == Backlog::kMostOfAGroup) {
         throw std::runtime_error(fmt::format(
             "workload.{}: {} messages are waiting; it asks for more than the network can carry",
             name(), under_way_));

@@ -35,9 +35,11 @@ struct Pooled {
         for (const MessageRecord& message : part.messages) {
             if (message.time) {
                 times.push_back(microseconds(*message.time));
-                slowdowns.push_back(message.slowdown());
             } else {
                 ++unfinished;
+            }
+            if (message.has_slowdown()) {
+                slowdowns.push_back(message.slowdown());
             }
         }
         std::ranges::transform(part.jobs, std::back_inserter(jobs), microseconds);
@@ -60,6 +62,14 @@ Delivery& Delivery::operator+=(const Delivery& other) {
 Delivery Delivery::operator-(const Delivery& other) const {
     return {bytes - other.bytes, data_packets - other.data_packets, marked_ce - other.marked_ce,
             marked_ue - other.marked_ue};
+}
+
+Delivery arrivals_in(const transport::QpCounters& counters) {
+    // Only for the places of two counters among a QP's.
+    static const transport::Counters names;
+    return {0, counters.rx_data_packets,
+            counters.by_index[names.np_ecn_marked_roce_packets.index()],
+            counters.by_index[names.np_ue_marked_roce_packets.index()]};
 }
 
 double quantile(std::vector<double>& values, double share) {

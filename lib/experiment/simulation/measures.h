@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "experiment/model.h"
+#include "transport/counters.h"
 #include "workload/group.h"
 
 namespace ronic::experiment {
@@ -16,9 +17,11 @@ struct MessageRecord {
     uint64_t label = 0;
     uint64_t bytes = 0;
     Instant wanted{};
-    Nanos idle{};
+    Nanos idle{};               // Zero if the network is not known.
     std::optional<Nanos> time;  // Nothing if it never finished.
 
+    bool has_idle_time() const { return idle != Nanos::zero(); }
+    bool has_slowdown() const { return time && has_idle_time(); }
     double slowdown() const { return static_cast<double>(time->count()) / idle.count(); }
 };
 
@@ -32,6 +35,9 @@ struct Delivery {
     Delivery& operator+=(const Delivery& other);
     Delivery operator-(const Delivery& other) const;
 };
+
+// The packets that have come to a QP, and none of the bytes.
+Delivery arrivals_in(const transport::QpCounters& counters);
 
 struct Measures {
     // Of the messages that were wanted in the measured time, and of every one left unfinished.

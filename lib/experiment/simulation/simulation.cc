@@ -3,15 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "experiment/simulation/flows_file.h"
 #include "experiment/simulation/totals.h"
 #include "fabric/deadlock.h"
+#include "workload/seed.h"
 
 namespace ronic::experiment {
 namespace {
 
-constexpr size_t kMostFlowRows = 1'000'000;
+CounterValues sum_of_nics(const std::deque<Host>& hosts) {
+    CounterValues sum;
+    for (const Host& host : hosts) {
+        for (const auto& [name, value] : host.nic().counters()) {
+            sum[name] += value;
+        }
+    }
+    return sum;
+}
 
 size_t buffer_capacity(const config::Scenario& scenario) {
     return scenario.nics.front().transport.framing.payload ? dataplane::kPacketCapacity
@@ -37,14 +46,6 @@ Host::Needs needs_of(const std::vector<workload::Group>& groups) {
     }
     needs.largest_message = std::min<uint64_t>(needs.largest_message, hostif::kMaxMessageBytes);
     return needs;
-}
-
-// A group's traffic does not change when others are added or taken away.
-uint64_t seed_for(const std::string& name, uint64_t seed) {
-    for (const char letter : name) {
-        seed = Random(seed).next() + static_cast<unsigned char>(letter);
-    }
-    return Random(seed).next();
 }
 
 }  // namespace
@@ -89,7 +90,7 @@ void Simulation::add_groups() {
     const GroupRun::Surroundings surroundings{settings_, routes_, hosts_};
     for (const workload::Group& group : scenario_.groups) {
         islands_.common().add(groups_.emplace_back(group, groups_.size(), surroundings,
-                                                   seed_for(group.name, scenario_.seed)));
+                                                   workload::seed_for(group.name, scenario_.seed)));
     }
 }
 
@@ -124,7 +125,7 @@ Outcome Simulation::run(const std::atomic<bool>& cancelled) {
     std::ranges::for_each(groups_, &GroupRun::abandon);
     series_->close();
     captures_.close();
-    write_flows();
+    write_flows(folder_, scenario_, all_measures());
     return outcome();
 }
 
@@ -196,12 +197,16 @@ void Simulation::stop_measuring(Instant now) {
     }
 }
 
-Outcome Simulation::outcome() const {
-    const Nanos measured = *measured_until_ - measured_from_.value_or(*measured_until_);
+std::vector<const Measures*> Simulation::all_measures() const {
     std::vector<const Measures*> all;
     std::ranges::transform(groups_, std::back_inserter(all),
                            [](const GroupRun& group) { return &group.measures(); });
-    Outcome outcome{metrics_of("all", all, measured), warnings_};
+    return all;
+}
+
+Outcome Simulation::outcome() const {
+    const Nanos measured = *measured_until_ - measured_from_.value_or(*measured_until_);
+    Outcome outcome{metrics_of("all", all_measures(), measured), warnings_};
     const double unfinished =
         std::ranges::find(outcome.metrics, "unfinished", &Metric::name)->value;
 
@@ -210,7 +215,7 @@ Outcome Simulation::outcome() const {
     outcome.metrics.push_back({"all", "queue_max_kb", queues_.most_bytes() / 1e3});
     outcome.metrics.push_back({"all", "end_us", microseconds(end_.time_since_epoch())});
     outcome.metrics.push_back({"all", "deadlock", deadlocked_ ? 1.0 : 0.0});
-    add_totals(network_, hosts_, outcome);
+    add_totals(sum_of_nics(hosts_), counters_of(network_), outcome);
     add_miss_shares(measured_from_ ? counters_before_ : counters_after_, counters_after_, outcome);
     for (const GroupRun& group : groups_) {
         std::ranges::copy(metrics_of(group.name(), {&group.measures()}, measured),
@@ -226,29 +231,6 @@ Outcome Simulation::outcome() const {
         outcome.warnings.push_back(fmt::format("{} messages are UNFINISHED", unfinished));
     }
     return outcome;
-}
-
-// Past the limit, every group keeps the same share of its messages, evenly spread.
-void Simulation::write_flows() const {
-    size_t total = 0;
-    for (const GroupRun& group : groups_) {
-        total += group.measures().messages.size();
-    }
-    const size_t stride = std::max<size_t>(divide_up(total, kMostFlowRows), 1);
-    const std::vector<std::string>& names = scenario_.network.topology.names;
-    CsvWriter file(folder_ / "flows.csv", {"group", "source", "destination", "priority", "bytes",
-                                           "start_us", "time_us", "ideal_us", "slowdown"});
-    for (const GroupRun& group : groups_) {
-        const std::deque<MessageRecord>& messages = group.measures().messages;
-        for (size_t index = 0; index < messages.size(); index += stride) {
-            const MessageRecord& message = messages[index];
-            file.row(group.name(), names[message.sender], names[message.receiver], message.priority,
-                     message.bytes, microseconds(message.wanted.time_since_epoch()),
-                     message.time ? microseconds(*message.time) : NAN, microseconds(message.idle),
-                     message.time ? std::round(message.slowdown() * 1e4) / 1e4 : NAN);
-        }
-    }
-    file.close();
 }
 
 }  // namespace ronic::experiment

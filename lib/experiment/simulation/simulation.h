@@ -32,8 +32,8 @@ private:
     void start_measuring(Instant now);
     void stop_measuring(Instant now);
 
+    std::vector<const Measures*> all_measures() const;
     Outcome outcome() const;
-    void write_flows() const;
 
     const config::Scenario& scenario_;
     const config::SimulationSettings& settings_;

@@ -5,20 +5,16 @@
 namespace ronic::experiment {
 namespace {
 
-CounterValues drops_by_cause(const fabric::Network& network, const CounterValues& nics) {
+constexpr const char* kPauses = "pauses";
+
+CounterValues drops_by_cause(const CounterValues& nics, CounterValues network) {
+    network.erase(kPauses);
     CounterValues drops = {
         {"for want of a NIC's receive buffer", nics.at("rx_discards_phy")},
         {"by injected faults", nics.at("fault_lost") + nics.at("fault_dropped_nth") +
                                    nics.at("icrc_errors") + nics.at("drop_tx_link_down") +
                                    nics.at("drop_rx_link_down")}};
-    for (const fabric::Network::Place& place : network.places()) {
-        drops["on lossy or cut links"] += place.end->lost();
-        if (place.port != nullptr) {
-            drops["for want of PFC headroom"] += place.port->counters().drop_headroom;
-            drops["for want of a switch's buffer"] += place.port->counters().drop_buffer;
-            drops["for want of a route"] += place.port->counters().drop_no_route;
-        }
-    }
+    drops.merge(network);
     return drops;
 }
 
@@ -37,21 +33,23 @@ uint64_t count_pauses(const fabric::Network& network) {
 
 }  // namespace
 
-CounterValues sum_of_nics(const std::deque<Host>& hosts) {
-    CounterValues sum;
-    for (const Host& host : hosts) {
-        for (const auto& [name, value] : host.nic().counters()) {
-            sum[name] += value;
+CounterValues counters_of(const fabric::Network& network) {
+    CounterValues counters = {{kPauses, count_pauses(network)}};
+    for (const fabric::Network::Place& place : network.places()) {
+        counters["on lossy or cut links"] += place.end->lost();
+        if (place.port != nullptr) {
+            counters["for want of PFC headroom"] += place.port->counters().drop_headroom;
+            counters["for want of a switch's buffer"] += place.port->counters().drop_buffer;
+            counters["for want of a route"] += place.port->counters().drop_no_route;
         }
     }
-    return sum;
+    return counters;
 }
 
-void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, Outcome& outcome) {
-    const CounterValues nics = sum_of_nics(hosts);
+void add_totals(const CounterValues& nics, const CounterValues& network, Outcome& outcome) {
     uint64_t drops = 0;
     std::vector<std::string> causes;
-    for (const auto& [cause, count] : drops_by_cause(network, nics)) {
+    for (const auto& [cause, count] : drops_by_cause(nics, network)) {
         drops += count;
         if (count != 0) {
             causes.push_back(fmt::format("{} {}", count, cause));
@@ -62,15 +60,17 @@ void add_totals(const fabric::Network& network, const std::deque<Host>& hosts, O
             fmt::format("{} packets were DROPPED: {}", drops, fmt::join(causes, ", ")));
     } else if (const uint64_t timeouts = nics.at("local_ack_timeout_err"); timeouts != 0) {
         outcome.warnings.push_back(
-            fmt::format("{} ACK timeouts had packets sent again although none was lost; a higher "
+            fmt::format("{} ACK timeouts had packets sent again although {}; a higher "
                         "simulation.ack_timeout avoids that",
-                        timeouts));
+                        timeouts, network.empty() ? "the NICs dropped none" : "none was lost"));
     }
 
     const auto add = [&](const char* name, double value) {
         outcome.metrics.push_back({"all", name, value});
     };
-    add("pauses", count_pauses(network));
+    if (!network.empty()) {
+        add(kPauses, network.at(kPauses));
+    }
     add("drops", drops);
     add("retransmissions", nics.at("retransmitted_packets"));
     add("cnps", nics.at("np_cnp_sent"));

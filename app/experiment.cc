@@ -1,0 +1,71 @@
+// `ronic experiment`: runs a file's sweep in real time.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "app/report.h"
+#include "app/scenario_daemon.h"
+#include "app/socket_path.h"
+#include "app/sweeping.h"
+
+namespace ronic::app {
+namespace {
+
+// Those that are named, or else this user's own if it answers, or else none.
+std::vector<std::string> sockets_of_daemons(const std::vector<std::string>& options) {
+    std::vector<std::string> sockets;
+    for (const std::string& option : options) {
+        const std::string socket = chosen_socket(option);
+        require_daemon(socket);
+        if (std::ranges::any_of(sockets, [&](const std::string& other) {
+                return std::filesystem::canonical(other) == std::filesystem::canonical(socket);
+            })) {
+            throw std::runtime_error(fmt::format("--socket {} is given twice", option));
+        }
+        sockets.push_back(socket);
+    }
+    if (sockets.empty()) {
+        const std::string socket = chosen_socket(std::nullopt);
+        if (named_socket(std::nullopt) || !knock(socket)) {
+            require_daemon(socket);
+            sockets.push_back(socket);
+        }
+    }
+    return sockets;
+}
+
+experiment::Model real_time_model(const std::vector<std::string>& sockets) {
+    if (!sockets.empty()) {
+        return realtime::on_daemons(sockets);
+    }
+    report("no daemon is named or running, so each run gets its own, with the file's topology");
+    return realtime::on_own_daemons(
+        [](const experiment::Run& run) { return std::make_unique<ScenarioDaemon>(run); });
+}
+
+}  // namespace
+
+int experiment_command(const ExperimentOptions& options) {
+    SimOptions sweep = options.sweep;
+    sweep.jobs = 1;
+    const config::Plan plan = read_plan(sweep);
+    experiment::Model model = real_time_model(sockets_of_daemons(options.sockets));
+
+    std::vector<std::string> notes;
+    model.run = [&notes, run_once = model.run](const experiment::Run& run) {
+        experiment::Outcome outcome = run_once(run);
+        for (const std::string& note : outcome.notes) {
+            if (std::ranges::count(notes, note) == 0) {
+                notes.push_back(note);
+            }
+        }
+        return outcome;
+    };
+    const int status = run_plan(plan, model, sweep);
+    for (const std::string& note : notes) {
+        report("note: " + note);
+    }
+    return status;
+}
+
+}  // namespace ronic::app

@@ -1,0 +1,32 @@
+// A daemon for one run of `ronic experiment`, with the settings and the topology of its scenario.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/descriptor.h"
+#include "realtime/model.h"
+#include "runtime/private_folder.h"
+
+namespace ronic::app {
+
+// Unlike a PrivateDaemon, it can be made by a process that has several threads. It too ends when
+// this process does.
+class ScenarioDaemon final : public realtime::OwnDaemon {
+public:
+    // Returns once it is ready.
+    explicit ScenarioDaemon(const experiment::Run& run);
+    ScenarioDaemon(const ScenarioDaemon&) = delete;
+    ScenarioDaemon& operator=(const ScenarioDaemon&) = delete;
+    ~ScenarioDaemon() override { stop(); }
+
+    std::string socket() const override { return absolute(folder_.path()) / "daemon.sock"; }
+
+private:
+    void stop();
+
+    runtime::PrivateFolder folder_;
+    Descriptor console_;
+    pid_t pid_ = 0;
+};
+
+}  // namespace ronic::app

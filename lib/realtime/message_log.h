@@ -1,0 +1,84 @@
+// Keeps count of a group's messages on an lcore, in bounded memory.
+#pragma once
+
+#include "config/scenario.h"
+#include "experiment/simulation/flows_file.h"
+#include "realtime/messages.h"
+
+namespace ronic::realtime {
+
+// How often series.csv has a row.
+inline Nanos series_interval(const config::SimulationSettings& settings) {
+    constexpr int kRows = 400;
+    constexpr Nanos kShortest = std::chrono::microseconds(100);
+    constexpr Nanos kWithoutDuration = std::chrono::milliseconds(1);
+    const Nanos fitting =
+        settings.end == kNever ? kWithoutDuration : settings.end.time_since_epoch() / kRows;
+    return std::max(settings.series_interval.value_or(fitting), kShortest);
+}
+
+class MessageLog {
+public:
+    explicit MessageLog(const config::Scenario& scenario)
+        : settings_(scenario.simulation),
+          interval_(series_interval(settings_)),
+          room_(experiment::kMostFlowRows / scenario.groups.size()),
+          random_(scenario.seed) {
+        findings_.played = true;
+        findings_.sample.items.reserve(room_);
+    }
+
+    // It has its time, unless it will never finish.
+    void add(const experiment::MessageRecord& message) {
+        if (!message.time) {
+            ++findings_.unfinished;
+            sample(message);
+            return;
+        }
+        count_completion(message.wanted + *message.time, message.bytes);
+        if (is_measured(message.wanted)) {
+            ++findings_.timed;
+            sample(message);
+        }
+    }
+
+    void add(const Job& job) {
+        if (is_measured(job.start)) {
+            findings_.jobs.items.push_back(job);
+        }
+    }
+
+    GroupFindings take() { return std::move(findings_); }
+
+private:
+    bool is_measured(Instant time) const {
+        return time >= settings_.warmup && time < settings_.end;
+    }
+
+    void count_completion(Instant now, uint64_t bytes) {
+        findings_.completions += is_measured(now) ? 1 : 0;
+        std::vector<uint64_t>& series = findings_.completed_bytes.items;
+        const size_t place = now.time_since_epoch() / interval_;
+        series.resize(std::max(series.size(), place + 1));
+        series[place] += bytes;
+    }
+
+    // Vitter's algorithm R: every message so far is as likely to be kept as any other.
+    void sample(const experiment::MessageRecord& message) {
+        std::vector<experiment::MessageRecord>& kept = findings_.sample.items;
+        if (kept.size() < room_) {
+            kept.push_back(message);
+        } else if (const uint64_t place = random_.below(findings_.timed + findings_.unfinished);
+                   place < room_) {
+            kept[place] = message;
+        }
+    }
+
+    const config::SimulationSettings& settings_;
+    Nanos interval_;
+    size_t room_;
+    Random random_;
+    GroupFindings findings_;
+};
+
+}  // namespace ronic::realtime

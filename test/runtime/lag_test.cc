@@ -1,0 +1,54 @@
+// What counts as an lcore being behind.
+#include "runtime/lag.h"
+
+#include <gtest/gtest.h>
+
+namespace ronic::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+Instant after(Nanos time) {
+    return Instant(1s + time);
+}
+
+class Lag : public testing::Test {
+public:
+    Lag() { meter.on_caught_up(after(0us)); }
+
+    LagMeter meter;
+};
+
+TEST_F(Lag, IsNothingWhileEachBurstOfWorkSoonEnds) {
+    for (Nanos start = 0us; start < 10ms; start += 100us) {
+        meter.on_work(after(start + 99us));
+        meter.on_caught_up(after(start + 100us));
+    }
+    const LagMeter::Reading reading = meter.take(after(10ms));
+    EXPECT_EQ(reading.behind, 0us);
+    EXPECT_EQ(reading.longest, 99us);
+}
+
+TEST_F(Lag, IsAPauseAfterWhichWorkWasWaiting) {
+    meter.on_work(after(5ms));
+    meter.on_caught_up(after(5001us));
+    const LagMeter::Reading reading = meter.take(after(5002us));
+    EXPECT_EQ(reading.behind, 5ms - LagMeter::kTolerance);
+    EXPECT_EQ(reading.longest, 5ms);
+}
+
+TEST_F(Lag, IsNotAPauseInWhichNothingCame) {
+    meter.on_work(after(1us));
+    meter.on_caught_up(after(5ms));
+    EXPECT_EQ(meter.take(after(5001us)).behind, 0us);
+}
+
+TEST_F(Lag, IsWorkWithoutEndAndEachReadingHasItsOwnPart) {
+    meter.on_work(after(1ms));
+    EXPECT_EQ(meter.take(after(2ms)).behind, 2ms - LagMeter::kTolerance);
+    meter.on_work(after(3ms));
+    EXPECT_EQ(meter.take(after(5ms)).behind, 3ms - LagMeter::kTolerance);
+}
+
+}  // namespace
+}  // namespace ronic::runtime
