@@ -1,7 +1,9 @@
-// The latest items of a sequence, by their running indices. It takes no memory until it is used,
-// and then only as much as it has had to keep at once, so that few cache lines are cycled through.
+// The latest items of a sequence, by their running indices. It is only as long as it has had to be,
+// so that few cache lines are cycled through, and takes no memory until it is used or reserved.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <memory>
 
@@ -11,28 +13,37 @@ template <typename T>
 class GrowingRing {
 public:
     // Only the low 32 bits of an index count, so it may wrap there.
-    T& operator[](uint64_t index) const { return items_[index & (capacity_ - 1)]; }
+    T& operator[](uint64_t index) const { return items_[index & (length_ - 1)]; }
 
     // The slot for the next item, behind which `kept` stay. It may move those.
     T& place(uint64_t index, uint64_t kept) {
-        if (kept >= capacity_) [[unlikely]] {
-            grow(index, kept);
+        if (kept >= length_) [[unlikely]] {
+            grow();
         }
         return (*this)[index];
     }
 
-private:
-    [[gnu::noinline]] void grow(uint64_t end, uint64_t kept) {
-        const uint32_t capacity = capacity_ == 0 ? 1 : 2 * capacity_;
-        auto items = std::make_unique<T[]>(capacity);
-        for (uint64_t index = end - kept; index != end; ++index) {
-            items[index & (capacity - 1)] = (*this)[index];
+    // Holding so many at once will then allocate nothing.
+    void reserve(uint32_t count) {
+        if (count > capacity_) {
+            auto items = std::make_unique<T[]>(std::bit_ceil(count));
+            std::copy_n(items_.get(), length_, items.get());
+            items_ = std::move(items);
+            capacity_ = std::bit_ceil(count);
         }
-        items_ = std::move(items);
-        capacity_ = capacity;
+    }
+
+private:
+    // An item belongs where it was or one length further on, so it is put in both places.
+    [[gnu::noinline]] void grow() {
+        const uint32_t length = std::max(2 * length_, 1U);
+        reserve(length);
+        std::copy_n(items_.get(), length_, items_.get() + length_);
+        length_ = length;
     }
 
     std::unique_ptr<T[]> items_;
+    uint32_t length_ = 0;
     uint32_t capacity_ = 0;
 };
 

@@ -50,6 +50,11 @@ Inventory::Inventory(uint64_t seed, const ShardMap& map)
 
 Inventory::~Inventory() = default;
 
+uint32_t Inventory::in_use(Resource resource) const {
+    const std::lock_guard lock(mutex_);
+    return stocks_[static_cast<size_t>(resource)].in_use();
+}
+
 void Inventory::add_gauges_to(CounterValues& values) const {
     const std::scoped_lock lock(mutex_);
     for (const Stock& each : stocks_) {

@@ -45,6 +45,7 @@ public:
 
     XrcdRegistry& xrcds() { return *xrcds_; }
 
+    uint32_t in_use(Resource resource) const;
     // How many of each are in use.
     void add_gauges_to(CounterValues& values) const;
 

@@ -9,6 +9,9 @@
 namespace ronic::nic {
 namespace {
 
+// So many never allocate on the data path. Beyond them, a small context matters more.
+constexpr uint32_t kQpsWithAllTheirMemory = 1024;
+
 // Resets count up from here, so a message for an earlier QP in the slot matches none of this one's
 // generations.
 constexpr unsigned kResetBits = 16;
@@ -45,6 +48,7 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
                            {.depth = 1, .stride = sizeof(hostif::SendWqe)}};
     }
     send_ring_ = parts.send_ring;
+    parts.frugal = nic.inventory().in_use(Resource::kQp) > kQpsWithAllTheirMemory;
     // A shard allocates the context itself, and so has it in memory that is near.
     if (nic_.config().shards == 1) {
         context_ = std::make_unique<transport::QueuePair>(ref_, parts);

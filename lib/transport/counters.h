@@ -79,11 +79,13 @@ public:
         }
     }
 
+    void reserve() { rare_.resize((sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter)); }
+
 private:
     static constexpr size_t kUsual = 3;
 
     [[gnu::noinline]] void add_rare(size_t index, uint64_t amount) {
-        rare_.resize((sizeof(Counters) - sizeof(CounterGroup)) / sizeof(Counter));
+        reserve();
         rare_[index] += amount;
     }
 

@@ -43,6 +43,9 @@ void size_replies(QueuePair& qp) {
         state.next_reply = 0;
         state.reply_count = 0;
     }
+    if (!qp.frugal) {
+        state.replies.reserve(size);
+    }
 }
 
 void start_receiving(Core& core, QueuePair& qp) {

@@ -33,6 +33,8 @@ struct QpParts {
     memory::Domain domain{};
     XrcDomain xrc_domain = XrcDomain::kNone;
     bool signal_all = false;
+    // It takes memory for its WQEs, replies and counters as it comes to need it, and not at once.
+    bool frugal = false;
     hostif::WorkRing send_ring;
     std::optional<hostif::WorkRing> receive_ring;
     SharedReceiveQueue* srq = nullptr;
@@ -70,6 +72,7 @@ struct QueuePair : Timer,
           domain(parts.domain),
           xrc_domain(parts.xrc_domain),
           signal_all(parts.signal_all),
+          frugal(parts.frugal),
           send_cq(parts.send_cq),
           send_queue(parts.send_ring),
           receive_cq(parts.receive_cq),
@@ -78,6 +81,10 @@ struct QueuePair : Timer,
           events(parts.events),
           owner(parts.owner) {
         receive.sges.reserve(parts.receive_sges);
+        if (!frugal) {
+            send_queue.reserve();
+            counters.by_index.reserve();
+        }
         discard_posted();
     }
 
@@ -116,6 +123,7 @@ struct QueuePair : Timer,
     memory::Domain domain;
     XrcDomain xrc_domain;
     bool signal_all;
+    bool frugal;
     bool reports_progress = false;  // Whether the scheduler is told when its WQEs retire.
     hostif::QpAttributes attributes;
     CompletionQueue* send_cq;

@@ -46,6 +46,8 @@ public:
         return true;
     }
 
+    void reserve() { records_.reserve(ring_.shape().depth); }
+
     // Of a WQE in progress. Starting another may move it.
     Record& record(uint32_t index) const { return records_[index]; }
     Record& start() {

@@ -16,12 +16,8 @@ uint32_t extend(uint32_t crc, ConstBytes bytes) {
 #if defined(__x86_64__)
 const Folding kFolding = best_folding();
 
-// With VPCLMULQDQ and AVX-512, ISA-L is the faster on long packets.
-const size_t kFoldLimit =
-    kFolding == Folding::kWide && __builtin_cpu_supports("avx512f") ? 512 : kLongestFolded;
-
-bool folds(ConstBytes packet, size_t limit) {
-    return kFolding != Folding::kNone && packet.size() < limit && packet.size() % 4 == 0;
+bool folds(ConstBytes packet) {
+    return kFolding != Folding::kNone && packet.size() < kLongestFolded && packet.size() % 4 == 0;
 }
 #endif
 
@@ -47,7 +43,7 @@ uint32_t portable_icrc(ConstBytes packet) {
 
 uint32_t compute_icrc(ConstBytes packet) {
 #if defined(__x86_64__)
-    if (folds(packet, kFoldLimit)) {
+    if (folds(packet)) {
         return folded_icrc(kFolding, packet);
     }
 #endif
@@ -56,7 +52,7 @@ uint32_t compute_icrc(ConstBytes packet) {
 
 uint32_t compute_icrc(ConstBytes packet, const Copy& meanwhile) {
 #if defined(__x86_64__)
-    if (meanwhile.size != 0 && folds(packet, kLongestFolded)) {
+    if (meanwhile.size != 0 && folds(packet)) {
         return folded_icrc(kFolding, packet, meanwhile);
     }
 #endif
@@ -70,7 +66,7 @@ void seal(Bytes frame) {
 
 void fill_and_seal(Bytes frame, Bytes payload, const std::byte* source) {
 #if defined(__x86_64__)
-    if (const ConstBytes packet = covered_part(frame); folds(packet, kLongestFolded)) {
+    if (const ConstBytes packet = covered_part(frame); folds(packet)) {
         store_icrc(frame, folded_copy_icrc(kFolding, packet, payload, source));
         return;
     }

@@ -13,58 +13,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "wire/icrc_constants.h"
+
 #define RONIC_FOLDING [[gnu::target("avx2,pclmul")]]
+#define RONIC_WIDEST [[gnu::target("avx2,pclmul,avx512f,vpclmulqdq")]]
 
 namespace ronic::wire {
 namespace {
 
-constexpr size_t kBlock = sizeof(__m128i);
-constexpr size_t kRow = 8 * kBlock;
-constexpr size_t kWord = sizeof(uint32_t);
-static_assert(2 * kRow == kLongestHead);
-
-// All constants are bit-reflected, as the CRC is.
-constexpr uint32_t kPolynomial = 0xedb88320;
-
-constexpr uint32_t times_power_of_x(uint32_t remainder, size_t exponent) {
-    for (; exponent != 0; --exponent) {
-        remainder = (remainder >> 1) ^ ((remainder & 1) != 0 ? kPolynomial : 0);
-    }
-    return remainder;
-}
-
-constexpr uint32_t kOne = 1U << 31;
-
-// x^95 divided by the polynomial.
-consteval uint64_t barrett_quotient() {
-    uint64_t quotient = 0;
-    for (size_t bit = 0; bit < 64; ++bit) {
-        quotient |= uint64_t{times_power_of_x(kOne, 31 + bit) & 1} << bit;
-    }
-    return quotient;
-}
-
-// What the two halves of a block are multiplied by. The multiplier itself adds 33 bits.
-struct alignas(kBlock) Distance {
-    uint64_t first_half = 0;
-    uint64_t second_half = 0;
-};
-
-template <size_t kCount>
-consteval std::array<Distance, kCount> distances(size_t first_bytes, size_t step_bytes) {
-    std::array<Distance, kCount> table;
-    uint32_t power = times_power_of_x(kOne, (8 * first_bytes) - 33);
-    for (Distance& each : table) {
-        each = {times_power_of_x(power, 64), power};
-        power = times_power_of_x(power, 8 * step_bytes);
-    }
-    return table;
-}
-
-// For a block with so many words after it. The eight bytes beyond are where reduce() wants a sum.
-constexpr auto kToEnd = distances<kLongestHead / kWord>(8, kWord);
-// By one row, two rows, and so on.
-constexpr auto kByRows = distances<kLongestFolded / kRow>(kRow, kRow);
+using namespace folding;
 
 RONIC_FOLDING __m128i load_block(const void* at) {
     return _mm_loadu_si128(static_cast<const __m128i*>(at));
@@ -229,10 +186,58 @@ template <typename Width, typename Reader>
     return reduce(sum ^ moved(sum_of_head(head), kByRows[rows - 1]));
 }
 
+// Four blocks at a time. Only a function that is compiled for AVX-512 may hold such a vector, so
+// this width has a loop of its own, and takes only the pointers from a reader.
+struct Widest {};
+
+RONIC_WIDEST __m512i read_widest(const PlainReader<Widest>& reader, size_t at) {
+    return _mm512_loadu_si512(reader.source + at);
+}
+
+RONIC_WIDEST __m512i read_widest(const CopyingReader<Widest>& reader, size_t at) {
+    __m512i lane = _mm512_loadu_si512(reader.source + at);
+    asm("" : "+v"(lane));
+    _mm512_storeu_si512(reader.destination + at, lane);
+    return lane;
+}
+
+RONIC_WIDEST __m512i read_widest(const BusyReader<Widest>& reader, size_t at) {
+    _mm512_storeu_si512(reader.to + at, _mm512_loadu_si512(reader.from + at));
+    return _mm512_loadu_si512(reader.source + at);
+}
+
+RONIC_WIDEST __m512i fold_widest(__m512i earlier, __m512i by, __m512i later) {
+    constexpr int kSumOfThree = 0x96;
+    return _mm512_ternarylogic_epi64(_mm512_clmulepi64_epi128(earlier, by, 0x00),
+                                     _mm512_clmulepi64_epi128(earlier, by, 0x11), later,
+                                     kSumOfThree);
+}
+
+template <typename Reader>
+[[gnu::noinline]] RONIC_WIDEST uint32_t fold_widest(ConstBytes head, Reader reader, size_t rows) {
+    constexpr size_t kLane = sizeof(__m512i);
+    const __m512i by_row = _mm512_loadu_si512(kRowByRow.data());
+    __m512i first = read_widest(reader, 0);
+    __m512i second = read_widest(reader, kLane);
+    for (size_t row = 1; row < rows; ++row) {
+        reader.advance();
+        first = fold_widest(first, by_row, read_widest(reader, 0));
+        second = fold_widest(second, by_row, read_widest(reader, kLane));
+    }
+    first = fold_widest(first, _mm512_loadu_si512(kRowToEnd.data()), _mm512_setzero_si512());
+    second = fold_widest(second, _mm512_loadu_si512(&kRowToEnd[kLane / kBlock]), first);
+    const __m256i half = __builtin_shufflevector(second, second, 0, 1, 2, 3) ^
+                         __builtin_shufflevector(second, second, 4, 5, 6, 7);
+    const __m128i sum = _mm256_castsi256_si128(half) ^ _mm256_extracti128_si256(half, 1);
+    return reduce(sum ^ moved(sum_of_head(head), kByRows[rows - 1]));
+}
+
 template <template <typename> typename Reader, typename... Pointers>
 uint32_t fold_long(Folding folding, ConstBytes packet, size_t rows, Pointers... pointers) {
     const ConstBytes head = packet.first(packet.size() - (rows * kRow));
     switch (folding) {
+        case Folding::kWidest:
+            return fold_widest(head, Reader<Widest>{pointers...}, rows);
         case Folding::kWide:
             return fold_long<Wide>(head, Reader<Wide>{pointers...}, rows);
         case Folding::kTernary:
@@ -257,15 +262,20 @@ bool can_fold(Folding folding) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("pclmul")) {
         return false;
     }
-    if (folding == Folding::kTernary) {
-        return __builtin_cpu_supports("avx512vl");
+    switch (folding) {
+        case Folding::kTernary:
+            return __builtin_cpu_supports("avx512vl");
+        case Folding::kWide:
+            return __builtin_cpu_supports("vpclmulqdq");
+        case Folding::kWidest:
+            return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx512f");
+        default:
+            return folding == Folding::kNarrow;
     }
-    return folding == Folding::kWide ? __builtin_cpu_supports("vpclmulqdq")
-                                     : folding == Folding::kNarrow;
 }
 
 std::vector<Folding> foldings_here() {
-    std::vector foldings = {Folding::kNarrow, Folding::kTernary, Folding::kWide};
+    std::vector foldings = {Folding::kNarrow, Folding::kTernary, Folding::kWide, Folding::kWidest};
     std::erase_if(foldings, [](Folding folding) { return !can_fold(folding); });
     return foldings;
 }

@@ -15,9 +15,8 @@ uint32_t portable_icrc(ConstBytes packet);
 
 #if defined(__x86_64__)
 // Our own carry-less folding, which masks as it loads. It multiplies 128 bits at a time; does the
-// same with fewer additions; or multiplies 256. ISA-L 2.30 has the last only with AVX-512, so on
-// other processors this is twice as fast.
-enum class Folding : uint8_t { kNone, kNarrow, kTernary, kWide };
+// same with fewer additions; multiplies 256, which ISA-L 2.30 cannot; or multiplies 512.
+enum class Folding : uint8_t { kNone, kNarrow, kTernary, kWide, kWidest };
 
 bool can_fold(Folding folding);
 // Those that this processor has, the slowest first.

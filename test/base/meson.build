@@ -1,1 +1,3 @@
-unit_tests += {'base': {'sources': files('time_test.cc'), 'dependencies': [base_dep]}}
+unit_tests += {
+  'base': {'sources': files('growing_ring_test.cc', 'time_test.cc'), 'dependencies': [base_dep]},
+}

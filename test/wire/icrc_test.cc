@@ -69,9 +69,9 @@ uint32_t reference_icrc(Family family, Buffer packet) {
 class Icrc : public testing::TestWithParam<Family> {};
 
 TEST_P(Icrc, EqualsTheReferenceAtEverySize) {
-    constexpr size_t kLargestMtu = 4096;
+    constexpr size_t kLongestPayload = 4096;
     constexpr size_t kEveryByteUpTo = 512;
-    for (size_t size = 0; size <= kLargestMtu; size += size < kEveryByteUpTo ? 1 : 4) {
+    for (size_t size = 0; size <= kLongestPayload; size += size < kEveryByteUpTo ? 1 : 4) {
         const Buffer packet = covered_bytes(GetParam(), size);
         ASSERT_EQ(compute_icrc(packet), reference_icrc(GetParam(), packet)) << size;
         ASSERT_EQ(portable_icrc(packet), reference_icrc(GetParam(), packet)) << size;

@@ -65,12 +65,11 @@ std::vector<CopyKernel> copy_kernels() {
 std::vector<CrcKernel> crc_kernels() {
     std::vector<CrcKernel> kernels = {{"isa-l", crc_by_isal}};
 #if defined(__x86_64__)
-    using ronic::wire::Folding;
-    const auto best = static_cast<int>(ronic::wire::best_folding());
-    for (int level = static_cast<int>(Folding::kNarrow); level <= best; ++level) {
-        const auto folding = static_cast<Folding>(level);
-        kernels.push_back({"folding-" + std::to_string(level),
-                           std::bind_front(ronic::wire::folded_icrc, folding),
+    for (const ronic::wire::Folding folding : ronic::wire::foldings_here()) {
+        const auto crc = [folding](ronic::wire::ConstBytes packet) {
+            return ronic::wire::folded_icrc(folding, packet);
+        };
+        kernels.push_back({"folding-" + std::to_string(static_cast<int>(folding)), crc,
                            std::bind_front(ronic::wire::folded_copy_icrc, folding)});
     }
 #endif
