@@ -26,7 +26,7 @@ struct StageLoad {
 class Stage {
 public:
     // A thorough stage's poll leaves no work but what a wake or its deadline will announce: if it
-    // stops at a bound, it wakes itself. That spares the simulator a poll that would find nothing.
+    // stops at a bound, it wakes itself. That spares an executor the polls that would find nothing.
     enum class Habit : uint8_t { kPlain, kThorough };
 
     Stage() = default;
@@ -41,6 +41,9 @@ public:
 
     bool thorough() const { return habit_ == Habit::kThorough; }
 
+    // Whether, in real time, work can come with no wake, as frames do from a device.
+    virtual bool watches() const { return false; }
+
     // When it must be polled even if nothing wakes it.
     virtual Instant next_deadline() const { return kNever; }
 
@@ -49,7 +52,7 @@ public:
     virtual bool before_sleep() { return false; }
     virtual void after_sleep() {}
 
-    // Set by the executor, and left unset where one loop polls every stage anyway.
+    // Set by the executor, and left unset for a stage that it polls anyway.
     void set_waker(Waker* waker) { waker_ = waker; }
 
     void wake() const {

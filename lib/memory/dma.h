@@ -51,7 +51,8 @@ public:
     // The same for Target::mapped() bytes, and data that is not empty. The second needs idle().
     void write_mapped(std::byte* mapped, std::span<const std::byte> data) {
         count_direct(data.size());
-        std::exchange(waiting_write_, {mapped, data.data(), data.size()}).make();
+        waiting_write_.make();
+        waiting_write_ = {mapped, data.data(), data.size()};
     }
     void write_last_mapped(std::byte* mapped, std::span<const std::byte> data) {
         count_direct(data.size());
@@ -62,7 +63,9 @@ public:
     }
 
     // The caller must make it before it calls again. It may be empty.
-    Copy take_waiting_write() { return std::exchange(waiting_write_, {}); }
+    Copy take_waiting_write() {
+        return {waiting_write_.to, waiting_write_.from, std::exchange(waiting_write_.size, 0)};
+    }
 
     // For a caller that copies mapped bytes itself.
     void count_direct(size_t bytes) { counters_.direct_bytes.add(bytes); }

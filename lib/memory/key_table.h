@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/slot_table.h"
+#include "memory/mapped_range.h"
 #include "memory/region.h"
 
 namespace ronic::memory {
@@ -85,7 +86,35 @@ public:
         return Denial::kNone;
     }
 
+    // The bytes of an access that is not empty, if it is granted and they are in one mapping.
+    // `latest` serves a run of accesses that have the same domain, rights and QP.
+    std::byte* find_mapped(Domain domain, const Access& access, MappedRange& latest) const {
+        if (std::byte* bytes = latest.find(access.key, access.iova, access.length)) {
+            return bytes;
+        }
+        latest = range_from(domain, access);
+        return latest.find(access.key, access.iova, access.length);
+    }
+
 private:
+    // All that the key grants in the mapping where the access starts. It is empty if it is denied.
+    MappedRange range_from(Domain domain, const Access& access) const {
+        Target target;
+        if (check(domain, access, target) != Denial::kNone) {
+            return {};
+        }
+        const KeyEntry& entry = *in_slot_of(access.key);
+        const Region::Extent* extent = target.extent();
+        if (extent == nullptr) {
+            return {};
+        }
+        const uint64_t first = std::max(entry.start.offset, extent->offset);
+        const uint64_t end =
+            std::min(entry.start.offset + entry.length, extent->offset + extent->size);
+        return {access.key, entry.iova + (first - entry.start.offset), end - first,
+                extent->memory.get() + (first - extent->offset)};
+    }
+
     static bool may_use_window(const KeyEntry& window, const Access& access) {
         return window.kind == KeyKind::kWindowType1 ? access.qp_number != 0
                                                     : access.qp_number == window.qp_number;

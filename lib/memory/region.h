@@ -24,14 +24,24 @@ struct Target {
     const Region* region = nullptr;
     uint64_t offset = 0;
 
-    // Its bytes, if all `size` of them are in one mapping, or else null.
-    std::byte* mapped(uint64_t size) const {
-        for (const Region::Extent& extent : region->direct) {
-            if (const uint64_t into = offset - extent.offset; into < extent.size) {
-                return size <= extent.size - into ? extent.memory.get() + into : nullptr;
+    // The mapping that it is in, if any.
+    const Region::Extent* extent() const {
+        for (const Region::Extent& each : region->direct) {
+            if (offset - each.offset < each.size) {
+                return &each;
             }
         }
         return nullptr;
+    }
+
+    // Its bytes, if all `size` of them are in one mapping, or else null.
+    std::byte* mapped(uint64_t size) const {
+        const Region::Extent* holder = extent();
+        if (holder == nullptr) {
+            return nullptr;
+        }
+        const uint64_t into = offset - holder->offset;
+        return size <= holder->size - into ? holder->memory.get() + into : nullptr;
     }
 };
 

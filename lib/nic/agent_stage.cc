@@ -18,6 +18,9 @@ bool AgentStage::poll(Instant now) {
         }
     }
     review_deadlines();
+    if (channels_.to_agents.waiting() != 0) {
+        wake();
+    }
     return true;
 }
 

@@ -18,7 +18,7 @@ struct AgentCounters : CounterGroup {
 class AgentStage final : public dataplane::Stage, public dataplane::FrameSender {
 public:
     AgentStage(uint16_t udp_port, dataplane::PacketPool& pool, Channels& channels)
-        : udp_port_(udp_port), pool_(pool), channels_(channels) {}
+        : Stage(Habit::kThorough), udp_port_(udp_port), pool_(pool), channels_(channels) {}
 
     bool poll(Instant now) override;
     Instant next_deadline() const override { return deadline_; }

@@ -24,6 +24,7 @@ struct Incoming {
     dataplane::Packet packet;
     wire::Frame frame;
     bool icrc_unchecked = false;
+    bool repeats = false;  // It has the size of the one before, and its headers up to the PSN.
 };
 
 // From rx: what the link has asked of us, or what tx is to ask of the link.

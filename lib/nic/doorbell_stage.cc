@@ -53,6 +53,8 @@ void DoorbellStage::review_watched(Instant now) {
         if (now < queue.next_look) {
             continue;
         }
+        // So that a lone WQE crosses from the program's core together with its index.
+        __builtin_prefetch(queue.ring.slot(queue.seen));
         if (queue.producer() != queue.seen) {
             rung_.push_back(queue);
         } else if (now - queue.last_post > kWatchFor) {

@@ -127,6 +127,7 @@ bool RxStage::pass_like(const Incoming& model, const dataplane::Packet& packet) 
     }
     item.packet = packet;
     item.icrc_unchecked = model.icrc_unchecked;
+    item.repeats = !channels_.through_cache;
     channels_.incoming.claim(1);
     return true;
 }

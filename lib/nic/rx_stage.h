@@ -35,6 +35,7 @@ public:
             dataplane::PacketPool& pool, Channels& channels, const LinkState& link);
 
     bool poll(Instant now) override;
+    bool watches() const override { return true; }
     Instant next_deadline() const override;
 
     void add_counters_to(CounterValues& values) const;

@@ -1,5 +1,7 @@
 #include "nic/transport_stage.h"
 
+#include "transport/write_run.h"
+
 namespace ronic::nic {
 
 TransportStage::TransportStage(const Config& config, Log log, dataplane::PacketPool& pool,
@@ -66,20 +68,43 @@ bool TransportStage::receive() {
         return false;
     }
     prefetch_receivers(waiting);
-    size_t count = 0;
-    channels_.to_transport.drain(waiting, [&](const Incoming& item) {
-        if (item.icrc_unchecked &&
-            !item.frame.icrc_matches(engine_.core().dma.take_waiting_write())) [[unlikely]] {
+    for (size_t next = 0; next < waiting;) {
+        const Incoming& item = channels_.to_transport[next++];
+        if (!is_intact(item)) [[unlikely]] {
             counters_.icrc_errors.add();
-        } else {
-            count_access(item.frame.destination_qp());
-            engine_.receive(item.frame);
+            continue;
         }
-        spent_[count++] = item.packet;
-    });
+        count_access(item.frame.destination_qp());
+        transport::QueuePair* qp = engine_.receive(item.frame);
+        if (qp != nullptr && next < waiting && channels_.to_transport[next].repeats) {
+            next = receive_run(*qp, next, waiting);
+        }
+    }
     engine_.finish_receiving();
+    size_t count = 0;
+    channels_.to_transport.drain(waiting,
+                                 [&](const Incoming& item) { spent_[count++] = item.packet; });
     pool_.release(std::span(spent_).first(count));
     return true;
+}
+
+bool TransportStage::is_intact(const Incoming& item) {
+    return !item.icrc_unchecked || item.frame.icrc_matches(engine_.core().dma.take_waiting_write());
+}
+
+// Returns the place of the first frame that it has not taken.
+[[gnu::flatten, gnu::noinline]] size_t TransportStage::receive_run(transport::QueuePair& qp,
+                                                                   size_t next, size_t end) {
+    transport::express::WriteRun run(engine_.core(), qp, channels_.to_transport[next - 1].frame);
+    for (; next < end; ++next) {
+        const Incoming& item = channels_.to_transport[next];
+        if (!item.repeats || !is_intact(item) || !run.take(item.frame)) {
+            break;
+        }
+        count_access(qp.ref.number);
+    }
+    run.finish();
+    return next;
 }
 
 bool TransportStage::serve_grants() {

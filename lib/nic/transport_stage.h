@@ -35,6 +35,8 @@ public:
 
 private:
     bool receive();
+    bool is_intact(const Incoming& item);
+    size_t receive_run(transport::QueuePair& qp, size_t next, size_t end);
     bool serve_grants();
     void prefetch_receivers(size_t count);
     void prefetch_senders(size_t count);

@@ -70,30 +70,43 @@ bool Lcore::poll_once(Instant now) {
     bool worked = false;
     if (Call* waiting = call_.load(std::memory_order_acquire)) {
         answer(*waiting, now);
+        wake_all_stages();
         worked = true;
     }
-    for (dataplane::Stage* stage : stages_) {
-        worked |= stage->load() == nullptr ? stage->poll(now) : timed_poll(*stage, now);
+    for (Seat* seat : round_) {
+        if (seat->due(now)) {
+            dataplane::Stage& stage = seat->stage();
+            seat->before_poll();
+            worked |= stage.load() == nullptr ? stage.poll(now) : timed_poll(stage, now);
+            seat->after_poll(now);
+        }
     }
     worked ? lag_.on_work(now) : lag_.on_caught_up(now);
     return worked;
+}
+
+void Lcore::wake_all_stages() {
+    for (Seat& seat : seats_) {
+        seat.wake();
+    }
 }
 
 // Whoever makes work first stores it and then reads a flag; we set the flags and then look for
 // work once more. So either they wake us or we see it.
 void Lcore::sleep() {
     asleep_.store(true, std::memory_order_relaxed);
-    for (dataplane::Stage* stage : stages_) {
-        stage->before_sleep();
+    for (const Seat& seat : seats_) {
+        seat.stage().before_sleep();
     }
+    wake_all_stages();
     std::atomic_thread_fence(std::memory_order_seq_cst);
     const Instant now = clock_now();
     if (poll_once(now)) {
         idle_.on_work(now);
     } else if (!stopping_) {
         Instant deadline = kNever;
-        for (const dataplane::Stage* stage : stages_) {
-            deadline = std::min(deadline, stage->next_deadline());
+        for (const Seat& seat : seats_) {
+            deadline = std::min(deadline, seat.stage().next_deadline());
         }
         if (deadline > now + kShortestSleep) {
             wait_until(deadline);
@@ -101,8 +114,8 @@ void Lcore::sleep() {
         }
     }
     asleep_.store(false, std::memory_order_relaxed);
-    for (dataplane::Stage* stage : stages_) {
-        stage->after_sleep();
+    for (const Seat& seat : seats_) {
+        seat.stage().after_sleep();
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "dataplane/stage.h"
 #include "runtime/idle_policy.h"
 #include "runtime/lag.h"
+#include "runtime/seat.h"
 
 namespace ronic::runtime {
 
@@ -20,8 +22,11 @@ public:
     explicit Lcore(const IdleConfig& idle);
 
     // Before run(). Where stages of one daemon are on several lcores, each also needs its lcore
-    // as its waker.
-    void add(dataplane::Stage& stage) { stages_.push_back(&stage); }
+    // as its waker. A daemon's only lcore skips the stages that nothing has woken.
+    void add(dataplane::Stage& stage, bool only_lcore = false) {
+        seats_.emplace_back(stage, only_lcore);
+        round_.push_back(&seats_.back());
+    }
 
     // Polls on the calling thread until stop().
     void run();
@@ -44,12 +49,14 @@ private:
     };
 
     bool poll_once(Instant now);
+    void wake_all_stages();
     void answer(Call& call, Instant now);
     void sleep();
     void wait_until(Instant deadline);
     Instant due_awake(Instant slept, Instant deadline) const;
 
-    std::vector<dataplane::Stage*> stages_;
+    std::deque<Seat> seats_;
+    std::vector<Seat*> round_;
     IdlePolicy idle_;
     LagMeter lag_;
     Descriptor epoll_;

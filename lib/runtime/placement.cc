@@ -60,7 +60,7 @@ size_t Placement::lcores_needed(const Config& config, size_t roles) {
 
 void Placement::add(dataplane::Stage& stage, size_t role, size_t shard) {
     Worker& worker = workers_.at(layout_ == Layout::kPerStage ? role : shard);
-    worker.loop.add(stage);
+    worker.loop.add(stage, workers_.size() == 1);
     if (workers_.size() != 1) {
         stage.set_waker(&worker);
     }

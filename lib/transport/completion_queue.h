@@ -1,6 +1,7 @@
 // The NIC's end of a completion queue.
 #pragma once
 
+#include "base/prefetch.h"
 #include "hostif/commands.h"
 #include "hostif/rings.h"
 #include "transport/events.h"
@@ -44,10 +45,14 @@ public:
 private:
     class Exclusive;
 
+    static constexpr uint32_t kClaimAhead = 4;
+
     bool append(const hostif::Completion& completion, bool solicited) {
         if (producer_ == room_until_ && !find_room()) {
             return false;
         }
+        // The program has read the entries ahead, and is not yet looking at this one.
+        prefetch_for_writing(&ring_.entry(producer_ + kClaimAhead));
         hostif::Cqe& entry = ring_.entry(producer_);
         entry.completion = completion;
         entry.sequence.store(++producer_, std::memory_order_release);

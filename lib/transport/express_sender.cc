@@ -22,6 +22,21 @@ struct ShortWqe : hostif::SendWqe {
     uint32_t length() const { return is_inline() ? count : sge.length; }
 };
 
+// All that decides a packet's headers up to its PSN.
+struct Shape {
+    uint32_t size = 0;
+    uint8_t verb = 0;
+    bool first = false;
+    bool last = false;
+    bool solicits = false;
+
+    // Never zero. It is made in registers, since a wide load of narrow stores would stall.
+    uint64_t code() const {
+        const unsigned flags = 1U | (first ? 2U : 0U) | (last ? 4U : 0U) | (solicits ? 8U : 0U);
+        return (uint64_t{size} << 16) | (unsigned{verb} << 8) | flags;
+    }
+};
+
 // One run of packets, over as many WQEs as it has room for. It keeps the cursor and the turn's
 // allowance to itself until finish(), so that they can stay in registers.
 class ExpressRun {
@@ -62,6 +77,7 @@ public:
     void finish(Turn& turn) {
         state_.next_psn = psn_;
         state_.sent_psn = psn_;
+        core_.dma.count_direct(direct_bytes_);
         turn.end_plain_run(static_cast<uint32_t>(turn.bytes_left() - bytes_left_));
     }
 
@@ -73,14 +89,12 @@ private:
                (wqe.flags & IBV_SEND_FENCE) == 0;
     }
 
-    const std::byte* payload_of(const ShortWqe& wqe, const std::byte* slot) const {
+    const std::byte* payload_of(const ShortWqe& wqe, const std::byte* slot) {
         if (wqe.is_inline()) {
             return slot + sizeof(hostif::SendWqe);
         }
-        memory::Target source;
         const memory::Access access{wqe.sge.lkey, wqe.sge.addr, wqe.sge.length};
-        const bool granted = core_.keys.check(qp_.domain, access, source) == memory::Denial::kNone;
-        return granted ? source.mapped(access.length) : nullptr;
+        return core_.keys.find_mapped(qp_.domain, access, source_);
     }
 
     // Null if the WQE was begun in an earlier turn, and no longer agrees with its record.
@@ -102,29 +116,37 @@ private:
     }
 
     void send_packet(const ShortWqe& wqe, wire::ConstBytes payload, bool first, bool last) {
-        const uint8_t opcode =
-            wire::make_opcode(wire::Service::kRc, kVerbs[wqe.opcode].operation(first, last));
-        const wire::OpcodeInfo info = wire::kOpcodes[opcode];
-        const wire::Route& route = qp_.connection.route;
-        const auto size = static_cast<uint32_t>(payload.size());
-        bytes_left_ -= Framing{}.wire_size(route.size() + info.headers_size, size, {});
-        state_.bytes_in_flight += size;
+        const Shape shape{static_cast<uint32_t>(payload.size()), wqe.opcode, first, last,
+                          (wqe.flags & IBV_SEND_SOLICITED) != 0};
         const wire::Psn psn = psn_++;
-        const wire::Bth bth{.opcode = opcode,
-                            .solicited = last && (wqe.flags & IBV_SEND_SOLICITED) != 0 &&
-                                         info.has(wire::kSend | wire::kImmediate),
-                            .ack_request = last || !open(),
-                            .destination_qp = qp_.attributes.destination_qp,
-                            .psn = wire::on_wire(psn)};
-        wire::FrameWriter frame = core_.outbox.build_plain(route, bth, size);
-        if (info.has(wire::kReth)) {
+        wire::FrameWriter frame =
+            shape.code() == model_code_ ? core_.outbox.build_like(model_) : build_model(shape);
+        bytes_left_ -= wire_size_;
+        state_.bytes_in_flight += shape.size;
+        frame.set_psn(wire::on_wire(psn), last || !open());
+        if (frame.info().has(wire::kReth)) {
             frame.set_reth({wqe.remote_address, wqe.rkey, wqe.length()});
         }
-        if (info.has(wire::kImmediate | wire::kInvalidate)) {
+        if (frame.info().has(wire::kImmediate | wire::kInvalidate)) {
             frame.set_immediate(wqe.immediate);
         }
         core_.outbox.fill(frame, payload.data());
-        core_.dma.count_direct(wqe.is_inline() ? 0 : size);
+        direct_bytes_ += wqe.is_inline() ? 0 : shape.size;
+    }
+
+    const wire::FrameWriter& build_model(const Shape& shape) {
+        const wire::Operation operation = kVerbs[shape.verb].operation(shape.first, shape.last);
+        const uint8_t opcode = wire::make_opcode(wire::Service::kRc, operation);
+        const wire::OpcodeInfo info = wire::kOpcodes[opcode];
+        const wire::Route& route = qp_.connection.route;
+        const wire::Bth bth{
+            .opcode = opcode,
+            .solicited = shape.last && shape.solicits && info.has(wire::kSend | wire::kImmediate),
+            .destination_qp = qp_.attributes.destination_qp};
+        model_code_ = shape.code();
+        wire_size_ = Framing{}.wire_size(route.size() + info.headers_size, shape.size, {});
+        model_ = core_.outbox.build_plain(route, bth, shape.size);
+        return model_;
     }
 
     static constexpr uint32_t kLongest = hostif::kMaxMessageBytes;
@@ -136,6 +158,13 @@ private:
     wire::Psn psn_;
     wire::Psn end_psn_;
     int64_t bytes_left_;
+    uint64_t direct_bytes_ = 0;
+    memory::MappedRange source_;
+
+    // A frame of the latest shape, whose headers the next of that shape copies.
+    wire::FrameWriter model_;
+    uint64_t model_code_ = 0;
+    uint32_t wire_size_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "base/prefetch.h"
 #include "cache/footprint.h"
 #include "dataplane/channel.h"
 #include "dataplane/packet.h"
@@ -63,18 +64,15 @@ public:
     // For a frame that has no trailer, where builds_plain_frames().
     wire::FrameWriter build_plain(const wire::Route& route, const wire::Bth& bth,
                                   uint32_t payload_size, bool stored = true) {
-        const dataplane::Packet buffer = buffers_[built_];
-        latest_ = &channel_.spare(built_++ - committed_);
-        Outgoing& item = *latest_;
-        std::byte* start = buffer.data;
-        if (stored && payload_size >= kLongPayload) {
-            // Copies are fastest to and from the start of a cache line.
-            const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
-            start += -(reinterpret_cast<uintptr_t>(start) + headers) % kCacheLine;
-        }
-        const wire::FrameWriter writer(start, route, bth, payload_size, stored);
-        item = {{start, buffer.buffer, static_cast<uint32_t>(writer.frame().size())}, true};
-        return writer;
+        const size_t headers = route.size() + wire::kOpcodes[bth.opcode].headers_size;
+        std::byte* start = next_start(headers, stored ? payload_size : 0);
+        return add({start, route, bth, payload_size, stored});
+    }
+
+    // Another like one of those, which has not been committed yet.
+    wire::FrameWriter build_like(const wire::FrameWriter& model) {
+        const auto headers = static_cast<size_t>(model.payload().data() - model.frame().data());
+        return add(model.copy_to(next_start(headers, model.payload().size())));
     }
 
     // `always_stored` is for an ACK's report, which lies where a payload would.
@@ -108,6 +106,10 @@ public:
             return;
         }
         latest_->sealed = true;
+        if (built_ < taken_) {
+            prefetch_for_writing(buffers_[built_].data);
+            prefetch_for_writing(buffers_[built_].data + kCacheLine);
+        }
         wire::fill_and_seal(frame.frame(), payload, source);
     }
 
@@ -154,6 +156,23 @@ public:
     }
 
 private:
+    // Copies are fastest to and from the start of a cache line.
+    std::byte* next_start(size_t headers, size_t payload_size) const {
+        std::byte* start = buffers_[built_].data;
+        if (payload_size < kLongPayload) {
+            return start;
+        }
+        return start + (-(reinterpret_cast<uintptr_t>(start) + headers) % kCacheLine);
+    }
+
+    wire::FrameWriter add(const wire::FrameWriter& writer) {
+        const wire::Bytes frame = writer.frame();
+        void* buffer = buffers_[built_].buffer;
+        latest_ = &channel_.spare(built_++ - committed_);
+        *latest_ = {{frame.data(), buffer, static_cast<uint32_t>(frame.size())}, true};
+        return writer;
+    }
+
     [[gnu::noinline]] void commit_footprints() {
         for (size_t index = committed_; index < built_; ++index) {
             footprint_channel_->push(footprints_[index]);

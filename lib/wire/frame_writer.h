@@ -14,6 +14,8 @@ inline constexpr size_t kMaxFrameOverhead =
 
 class FrameWriter {
 public:
+    FrameWriter() = default;
+
     // Writes everything up to the BTH, and the pad bytes. The caller sets each header that the
     // opcode has, and the payload. `buffer` needs room for the payload and kMaxFrameOverhead.
     // Unless `stores_payload`, the headers tell of a payload but the ICRC's place follows them.
@@ -30,11 +32,25 @@ public:
         const uint32_t flags = (bth.solicited ? 0x80U : 0U) | (pad << 4);
         store32(bth_, (uint32_t{bth.opcode} << 24) | (flags << 16) | kDefaultPkey);
         store32(bth_ + 4, bth.destination_qp & kMask24);
-        store32(bth_ + 8, (bth.ack_request ? 0x80000000U : 0U) | (bth.psn & kMask24));
-        store32(bth_ + info_.headers_size + payload_size_, 0);
+        set_psn(bth.psn, bth.ack_request);
+        clear_pad();
+    }
+
+    // Starts another frame of the same size, with the same headers up to the BTH.
+    FrameWriter copy_to(std::byte* buffer) const {
+        FrameWriter copy = *this;
+        copy.start_ = buffer;
+        copy.bth_ = buffer + (bth_ - start_);
+        std::memcpy(buffer, start_, round_up<size_t>(Route::kMaxSize + kBthSize, 16));
+        copy.clear_pad();
+        return copy;
     }
 
     const OpcodeInfo& info() const { return info_; }
+
+    void set_psn(uint32_t psn, bool ack_request) {
+        store32(bth_ + 8, (ack_request ? 0x80000000U : 0U) | (psn & kMask24));
+    }
 
     void set_deth(const Deth& deth) {
         store32(bth_ + kBthSize, deth.qkey);
@@ -88,11 +104,12 @@ public:
 
 private:
     std::byte* operands() const { return bth_ + info_.operands; }
+    void clear_pad() { store32(bth_ + info_.headers_size + payload_size_, 0); }
 
-    std::byte* start_;
-    std::byte* bth_;
-    OpcodeInfo info_;
-    size_t payload_size_;
+    std::byte* start_ = nullptr;
+    std::byte* bth_ = nullptr;
+    OpcodeInfo info_{};
+    size_t payload_size_ = 0;
     size_t size_ = 0;
 };
 

@@ -55,8 +55,8 @@ inline constexpr auto kToEnd = distances<kLongestHead / kWord>(8, kWord);
 // By one row, two rows, and so on.
 inline constexpr auto kByRows = distances<kLongestFolded / kRow>(kRow, kRow);
 
-// For each block of a row: to the next row, and from the last row to the end.
-inline constexpr auto kRowByRow = distances<kRow / kBlock>(kRow, 0);
+inline constexpr auto kByHalfRow = distances<1>(kRow / 2, 0);
+// For each block of the last row.
 inline constexpr auto kRowToEnd = [] {
     auto table = distances<kRow / kBlock>(8, kBlock);
     std::ranges::reverse(table);

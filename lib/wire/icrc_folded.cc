@@ -179,16 +179,20 @@ RONIC_FOLDING uint32_t reduce(__m128i sum) {
     return ~static_cast<uint32_t>(_mm_extract_epi32(sum, 2));
 }
 
-// The head is read last, by when the stores that built it have long been done.
-template <typename Width, typename Reader>
-[[gnu::noinline]] RONIC_FOLDING uint32_t fold_long(ConstBytes head, Reader reader, size_t rows) {
-    const __m128i sum = sum_of_rows<Width>(reader, rows);
+// The head is read last, by when the stores that built it have long been done. The reader's
+// pointers come one by one, and so in registers.
+template <typename Width, template <typename> typename Reader, typename... Pointers>
+[[gnu::noinline]] RONIC_FOLDING uint32_t fold_rows(ConstBytes head, size_t rows,
+                                                   Pointers... pointers) {
+    const __m128i sum = sum_of_rows<Width>(Reader<Width>{pointers...}, rows);
     return reduce(sum ^ moved(sum_of_head(head), kByRows[rows - 1]));
 }
 
 // Four blocks at a time. Only a function that is compiled for AVX-512 may hold such a vector, so
 // this width has a loop of its own, and takes only the pointers from a reader.
 struct Widest {};
+
+constexpr size_t kWidestLane = sizeof(__m512i);
 
 RONIC_WIDEST __m512i read_widest(const PlainReader<Widest>& reader, size_t at) {
     return _mm512_loadu_si512(reader.source + at);
@@ -213,23 +217,54 @@ RONIC_WIDEST __m512i fold_widest(__m512i earlier, __m512i by, __m512i later) {
                                      kSumOfThree);
 }
 
-template <typename Reader>
-[[gnu::noinline]] RONIC_WIDEST uint32_t fold_widest(ConstBytes head, Reader reader, size_t rows) {
-    constexpr size_t kLane = sizeof(__m512i);
-    const __m512i by_row = _mm512_loadu_si512(kRowByRow.data());
+RONIC_WIDEST __m512i in_every_block(const Distance& distance) {
+    return _mm512_maskz_broadcast_i32x4(UINT16_MAX, load_block(&distance));
+}
+
+// Folds a head into one lane that ends where it does. Zeros before a message change nothing, so the
+// first lane starts early, and loads only the words that are the head's.
+[[gnu::always_inline]] RONIC_WIDEST inline __m512i lane_of_head(ConstBytes head) {
+    const uint8_t* mask = icrc_mask_for(head).data();
+    const size_t early = -head.size() % kWidestLane;
+    const auto words = static_cast<__mmask16>(UINT16_MAX << (early / kWord));
+    __m512i lane = _mm512_maskz_loadu_epi32(words, head.data() - early) |
+                   _mm512_maskz_loadu_epi32(words, mask - early);
+    lane ^= _mm512_maskz_set1_epi32(words & -words, static_cast<int>(~kIcrcSeed));
+    for (size_t at = kWidestLane - early; at < head.size(); at += kWidestLane) {
+        lane = fold_widest(lane, in_every_block(kByHalfRow[0]),
+                           _mm512_loadu_si512(&head[at]) | _mm512_loadu_si512(mask + at));
+    }
+    return lane;
+}
+
+// Of a packet's last lane, and a sum that has already been moved to the end.
+[[gnu::always_inline]] RONIC_WIDEST inline uint32_t reduce_widest(__m512i last, __m512i rest) {
+    const __m512i to_end = _mm512_loadu_si512(&kRowToEnd[kWidestLane / kBlock]);
+    const __m512i sum = fold_widest(last, to_end, rest);
+    const __m256i half = __builtin_shufflevector(sum, sum, 0, 1, 2, 3) ^
+                         __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
+    return reduce(_mm256_castsi256_si128(half) ^ _mm256_extracti128_si256(half, 1));
+}
+
+RONIC_WIDEST uint32_t fold_short_widest(ConstBytes packet) {
+    return reduce_widest(lane_of_head(packet), _mm512_setzero_si512());
+}
+
+template <template <typename> typename Reader, typename... Pointers>
+[[gnu::noinline]] RONIC_WIDEST uint32_t fold_rows_widest(ConstBytes head, size_t rows,
+                                                         Pointers... pointers) {
+    Reader<Widest> reader{pointers...};
+    const __m512i by_row = in_every_block(kByRows[0]);
     __m512i first = read_widest(reader, 0);
-    __m512i second = read_widest(reader, kLane);
+    __m512i second = read_widest(reader, kWidestLane);
     for (size_t row = 1; row < rows; ++row) {
         reader.advance();
         first = fold_widest(first, by_row, read_widest(reader, 0));
-        second = fold_widest(second, by_row, read_widest(reader, kLane));
+        second = fold_widest(second, by_row, read_widest(reader, kWidestLane));
     }
-    first = fold_widest(first, _mm512_loadu_si512(kRowToEnd.data()), _mm512_setzero_si512());
-    second = fold_widest(second, _mm512_loadu_si512(&kRowToEnd[kLane / kBlock]), first);
-    const __m256i half = __builtin_shufflevector(second, second, 0, 1, 2, 3) ^
-                         __builtin_shufflevector(second, second, 4, 5, 6, 7);
-    const __m128i sum = _mm256_castsi256_si128(half) ^ _mm256_extracti128_si256(half, 1);
-    return reduce(sum ^ moved(sum_of_head(head), kByRows[rows - 1]));
+    second = fold_widest(lane_of_head(head), in_every_block(kByRows[rows - 1]), second);
+    return reduce_widest(
+        second, fold_widest(first, _mm512_loadu_si512(kRowToEnd.data()), _mm512_setzero_si512()));
 }
 
 template <template <typename> typename Reader, typename... Pointers>
@@ -237,13 +272,13 @@ uint32_t fold_long(Folding folding, ConstBytes packet, size_t rows, Pointers... 
     const ConstBytes head = packet.first(packet.size() - (rows * kRow));
     switch (folding) {
         case Folding::kWidest:
-            return fold_widest(head, Reader<Widest>{pointers...}, rows);
+            return fold_rows_widest<Reader>(head, rows, pointers...);
         case Folding::kWide:
-            return fold_long<Wide>(head, Reader<Wide>{pointers...}, rows);
+            return fold_rows<Wide, Reader>(head, rows, pointers...);
         case Folding::kTernary:
-            return fold_long<Ternary>(head, Reader<Ternary>{pointers...}, rows);
+            return fold_rows<Ternary, Reader>(head, rows, pointers...);
         default:
-            return fold_long<Narrow>(head, Reader<Narrow>{pointers...}, rows);
+            return fold_rows<Narrow, Reader>(head, rows, pointers...);
     }
 }
 
@@ -287,7 +322,7 @@ Folding best_folding() {
 
 RONIC_FOLDING uint32_t folded_icrc(Folding folding, ConstBytes packet) {
     if (packet.size() <= kLongestHead) {
-        return reduce(sum_of_head(packet));
+        return folding == Folding::kWidest ? fold_short_widest(packet) : reduce(sum_of_head(packet));
     }
     const size_t rows = rows_in(packet);
     return fold_long<PlainReader>(folding, packet, rows, rows_of(packet, rows));

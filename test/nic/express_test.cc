@@ -75,8 +75,13 @@ private:
         constexpr std::array kOpcodes = {
             IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE,    IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM,
             IBV_WR_SEND,       IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_READ};
-        const ibv_wr_opcode opcode = kOpcodes[random_.below(kOpcodes.size())];
-        const size_t size = random_.below(random_.chance(0.5) ? 200 : kLongest);
+        // Runs of like messages have short cuts of their own.
+        if (random_.chance(variety_)) {
+            opcode_ = kOpcodes[random_.below(kOpcodes.size())];
+            size_ = random_.below(random_.chance(0.5) ? 200 : kLongest);
+        }
+        const ibv_wr_opcode opcode = opcode_;
+        const size_t size = size_;
         const size_t from = random_.below(kRegionSize - size);
         const size_t to = random_.chance(0.005) ? kRegionSize - 100 : random_.below(2 * kLongest);
         Work work{opcode, id, {local.sge(from, size)}, remote.at(to), 0};
@@ -101,6 +106,9 @@ private:
     }
 
     Random random_;
+    double variety_ = random_.chance(0.5) ? 1.0 : 0.1;
+    ibv_wr_opcode opcode_ = IBV_WR_RDMA_WRITE;
+    size_t size_ = 64;
 };
 
 RC_GTEST_PROP(Express, DoesWhatTheGeneralRolesDo, ()) {
@@ -151,6 +159,30 @@ TEST_P(DamagedInABurst, AFrameIsDroppedAndNoneOfItLands) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Express, DamagedInABurst, testing::Values(256, 1024, 4096));
+
+// The key is looked up once for a run of like WRITEs, and each is then held to that range.
+TEST(Express, AWriteThatOverrunsItsRegionAmongLikeOnesChangesNothing) {
+    constexpr uint32_t kSize = 64;
+    constexpr size_t kLastPlace = Pair::kRegionSize - kSize;
+    Pair pair({.path = {.timeout = 0}});
+    pair.cut();
+    const auto write = [&](uint32_t psn, size_t place) {
+        return pair.for_responder({.operation = wire::Operation::kWriteOnly,
+                                   .psn = psn,
+                                   .size = kSize,
+                                   .reth = pair.reth(place, kSize),
+                                   .fill = static_cast<std::byte>(psn)});
+    };
+    pair.deliver(pair.b, write(0, 0));
+    pair.b.port.inject(write(1, 0));
+    pair.b.port.inject(write(2, kLastPlace));
+    pair.b.port.inject(write(3, kSize));
+    pair.deliver(pair.b, write(4, kLastPlace + 1));
+    EXPECT_EQ(pair.remote.copy(kSize, kSize), std::vector(kSize, std::byte{3}));
+    EXPECT_EQ(pair.remote.copy(kLastPlace, kSize), std::vector(kSize, std::byte{2}));
+    EXPECT_EQ(pair.b.counter("resp_remote_access_errors"), 1U);
+    EXPECT_EQ(pair.b.counter("rx_write_requests"), 4U);
+}
 
 }  // namespace
 }  // namespace ronic::test

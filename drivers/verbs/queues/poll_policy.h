@@ -7,6 +7,9 @@
 
 #include <sched.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include "drivers/verbs/connection.h"
 
 namespace ronic::verbs {
@@ -22,22 +25,42 @@ public:
     void found_work() { empty_polls_ = 0; }
 
     void found_nothing(const Connection& connection) {
-        if (++empty_polls_ < kEmptyPollsPerYield) {
+        if (++empty_polls_ < polls_per_yield_) {
+            relax();
             return;
         }
         empty_polls_ = 0;
-        sched_yield();
+        yield();
         if (++yields_ % kYieldsPerDaemonCheck == 0) {
             connection.check_daemon();
         }
     }
 
 private:
+    // Leaves the core to its other hardware thread, which may be the lcore's.
+    static void relax() {
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#endif
+    }
+
+    // A completion that comes during a yield waits for it, so a thread that seems to have its core
+    // to itself yields less and less often.
+    void yield() {
+        const auto start = std::chrono::steady_clock::now();
+        sched_yield();
+        const bool alone = std::chrono::steady_clock::now() - start < kYieldToNobody;
+        polls_per_yield_ = alone ? std::min(polls_per_yield_ + 2, kMostPolls) : kFewestPolls;
+    }
+
+    static constexpr std::chrono::nanoseconds kYieldToNobody{1500};
     // Primes, so that a loop over several devices' CQs comes to check each device.
-    static constexpr unsigned kEmptyPollsPerYield = 127;
+    static constexpr unsigned kFewestPolls = 31;
+    static constexpr unsigned kMostPolls = 251;
     static constexpr unsigned kYieldsPerDaemonCheck = 1021;
 
     unsigned empty_polls_ = 0;
+    unsigned polls_per_yield_ = kFewestPolls;
     unsigned yields_ = 0;
 };
 
