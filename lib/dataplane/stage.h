@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/crowding.h"
 #include "base/units.h"
 
 namespace ronic::dataplane {
@@ -51,6 +52,9 @@ public:
     // be woken instead, and returns true to be polled once more for what came meanwhile.
     virtual bool before_sleep() { return false; }
     virtual void after_sleep() {}
+
+    // An lcore says so when it changes.
+    virtual void on_pressure(Pressure /*pressure*/) {}
 
     // Set by the executor, and left unset for a stage that it polls anyway.
     void set_waker(Waker* waker) { waker_ = waker; }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <functional>
 
+#include "base/crowding.h"
 #include "base/units.h"
 #include "hostif/device_limits.h"
 
@@ -43,6 +44,10 @@ public:
         }
     }
 
+    // The lcore's, by which a program that polls decides whether to nap.
+    void set_pressure(Pressure pressure) { pressure_.store(pressure, std::memory_order_relaxed); }
+    Pressure pressure() const { return pressure_.load(std::memory_order_relaxed); }
+
     // Clears the rung bits and calls `visit(slot)` for each.
     template <typename Visitor>
     void collect(Visitor&& visit, DoorbellShare share = {}) {
@@ -70,6 +75,7 @@ private:
 
     alignas(kCacheLine) Word root_;
     Word asleep_;  // The blocks whose readers are.
+    std::atomic<Pressure> pressure_;
     alignas(kCacheLine) std::array<Word, kFan> branches_;
     std::array<Word, size_t{kFan} * kFan> leaves_;
 };
@@ -85,6 +91,8 @@ public:
             wake_nic_();
         }
     }
+
+    Pressure nic_pressure() const { return page_.pressure(); }
 
 private:
     DoorbellPage& page_;

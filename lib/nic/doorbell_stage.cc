@@ -117,6 +117,12 @@ void DoorbellStage::after_sleep() {
     }
 }
 
+void DoorbellStage::on_pressure(Pressure pressure) {
+    for (hostif::DoorbellPage* page : pages_) {
+        page->set_pressure(pressure);
+    }
+}
+
 void DoorbellStage::add_page(hostif::DoorbellPage& page) {
     pages_.push_back(&page);
 }

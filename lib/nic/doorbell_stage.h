@@ -21,6 +21,7 @@ public:
     bool poll(Instant now) override;
     bool before_sleep() override;
     void after_sleep() override;
+    void on_pressure(Pressure pressure) override;
 
     // For the control path, on this stage's thread.
     void add_page(hostif::DoorbellPage& page);

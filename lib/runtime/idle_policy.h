@@ -1,4 +1,4 @@
-// What an lcore does after a round without work: spin, yield its core, or sleep.
+// What an lcore does between rounds: go on, yield its core, or sleep.
 #pragma once
 
 #include "base/units.h"
@@ -14,9 +14,8 @@ class IdlePolicy {
 public:
     explicit IdlePolicy(const IdleConfig& config) : config_(config) {}
 
-    void on_work(Instant now) { last_work_ = now; }
-
-    // May yield the core. Returns whether it is time to sleep.
+    // These may yield the core. The second returns whether it is time to sleep.
+    void on_work(Instant now);
     bool on_idle(Instant now);
 
 private:
@@ -24,6 +23,8 @@ private:
     Instant last_work_{};
     Instant last_yield_{};
     Instant crowded_until_{};
+    Instant next_busy_yield_ = kNever;  // Unknown until the first work after a pause.
+    Instant no_busy_yield_until_{};
 };
 
 }  // namespace ronic::runtime

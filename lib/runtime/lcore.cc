@@ -14,6 +14,9 @@ namespace {
 // A deadline nearer than this is met by polling, since waking takes about as long.
 constexpr Nanos kShortestSleep = std::chrono::microseconds(10);
 
+// Longer than a program naps.
+constexpr Nanos kBusyAfter = std::chrono::microseconds(150);
+
 thread_local LagMeter* own_lag = nullptr;
 
 Instant clock_now() {
@@ -52,13 +55,30 @@ void Lcore::run() {
     lag_.on_caught_up(clock_now());
     while (!stopping_.load(std::memory_order_relaxed)) {
         const Instant now = clock_now();
-        if (poll_once(now)) {
+        const bool worked = poll_once(now);
+        review_pressure(now, worked);
+        if (worked) {
             idle_.on_work(now);
         } else if (idle_.on_idle(now)) {
+            crowding_.on_leaving();
             sleep();
         }
     }
     own_lag = nullptr;
+}
+
+void Lcore::review_pressure(Instant now, bool worked) {
+    crowding_.on_running(now);
+    busy_since_ = worked ? std::min(busy_since_, now) : kNever;
+    Pressure pressure = Pressure::kNone;
+    if (worked && now - busy_since_ >= kBusyAfter) {
+        pressure = crowding_.crowded(now) ? Pressure::kBusyAndCrowded : Pressure::kBusy;
+    }
+    if (std::exchange(pressure_, pressure) != pressure) {
+        for (const Seat& seat : seats_) {
+            seat.stage().on_pressure(pressure);
+        }
+    }
 }
 
 LagMeter::Reading Lcore::take_own_lag(Instant now) {

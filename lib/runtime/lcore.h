@@ -49,6 +49,7 @@ private:
     };
 
     bool poll_once(Instant now);
+    void review_pressure(Instant now, bool worked);
     void wake_all_stages();
     void answer(Call& call, Instant now);
     void sleep();
@@ -59,6 +60,9 @@ private:
     std::vector<Seat*> round_;
     IdlePolicy idle_;
     LagMeter lag_;
+    Crowding crowding_;
+    Instant busy_since_ = kNever;
+    Pressure pressure_ = Pressure::kNone;
     Descriptor epoll_;
     Descriptor wake_event_;
     Descriptor timer_;

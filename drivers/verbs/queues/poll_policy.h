@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "drivers/verbs/connection.h"
 
@@ -30,7 +31,7 @@ public:
             return;
         }
         empty_polls_ = 0;
-        yield();
+        give_way(connection.doorbell().nic_pressure());
         if (++yields_ % kYieldsPerDaemonCheck == 0) {
             connection.check_daemon();
         }
@@ -44,15 +45,29 @@ private:
 #endif
     }
 
+    // Linux heeds a yield only among the threads of one session or cgroup; a nap works everywhere.
+    // It costs no throughput while the NIC has work in hand.
+    void give_way(Pressure pressure) {
+        const Instant now = std::chrono::steady_clock::now();
+        crowding_.on_running(now);
+        if (pressure == Pressure::kBusyAndCrowded ||
+            (pressure == Pressure::kBusy && crowding_.crowded(now))) {
+            polls_per_yield_ = kFewestPolls;
+            std::this_thread::sleep_for(kNap);
+        } else {
+            yield(now);
+        }
+    }
+
     // A completion that comes during a yield waits for it, so a thread that seems to have its core
     // to itself yields less and less often.
-    void yield() {
-        const auto start = std::chrono::steady_clock::now();
+    void yield(Instant start) {
         sched_yield();
         const bool alone = std::chrono::steady_clock::now() - start < kYieldToNobody;
         polls_per_yield_ = alone ? std::min(polls_per_yield_ + 2, kMostPolls) : kFewestPolls;
     }
 
+    static constexpr std::chrono::microseconds kNap{20};
     static constexpr std::chrono::nanoseconds kYieldToNobody{1500};
     // Primes, so that a loop over several devices' CQs comes to check each device.
     static constexpr unsigned kFewestPolls = 31;
@@ -62,6 +77,7 @@ private:
     unsigned empty_polls_ = 0;
     unsigned polls_per_yield_ = kFewestPolls;
     unsigned yields_ = 0;
+    Crowding crowding_;
 };
 
 }  // namespace ronic::verbs
