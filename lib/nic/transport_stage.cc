@@ -1,6 +1,6 @@
 #include "nic/transport_stage.h"
 
-#include "transport/write_run.h"
+#include "transport/express_run.h"
 
 namespace ronic::nic {
 
@@ -69,15 +69,11 @@ bool TransportStage::receive() {
     }
     prefetch_receivers(waiting);
     for (size_t next = 0; next < waiting;) {
-        const Incoming& item = channels_.to_transport[next++];
-        if (!is_intact(item)) [[unlikely]] {
-            counters_.icrc_errors.add();
-            continue;
-        }
-        count_access(item.frame.destination_qp());
-        transport::QueuePair* qp = engine_.receive(item.frame);
-        if (qp != nullptr && next < waiting && channels_.to_transport[next].repeats) {
-            next = receive_run(*qp, next, waiting);
+        const bool repeated = next + 1 < waiting && channels_.to_transport[next + 1].repeats;
+        if (const size_t taken = repeated ? receive_run(next, waiting) : 0) {
+            next += taken;
+        } else {
+            receive_one(channels_.to_transport[next++]);
         }
     }
     engine_.finish_receiving();
@@ -92,19 +88,35 @@ bool TransportStage::is_intact(const Incoming& item) {
     return !item.icrc_unchecked || item.frame.icrc_matches(engine_.core().dma.take_waiting_write());
 }
 
-// Returns the place of the first frame that it has not taken.
-[[gnu::flatten, gnu::noinline]] size_t TransportStage::receive_run(transport::QueuePair& qp,
-                                                                   size_t next, size_t end) {
-    transport::express::WriteRun run(engine_.core(), qp, channels_.to_transport[next - 1].frame);
-    for (; next < end; ++next) {
+void TransportStage::receive_one(const Incoming& item) {
+    if (!is_intact(item)) [[unlikely]] {
+        counters_.icrc_errors.add();
+        return;
+    }
+    count_access(item.frame.destination_qp());
+    engine_.receive(item.frame);
+}
+
+// Returns how many it has taken.
+[[gnu::flatten, gnu::noinline]] size_t TransportStage::receive_run(size_t first, size_t end) {
+    const wire::Frame& model = channels_.to_transport[first].frame;
+    transport::QueuePair* qp = engine_.find(model.destination_qp());
+    if (qp == nullptr) {
+        return 0;
+    }
+    transport::express::Run run(engine_.core(), *qp, model);
+    size_t next = first;
+    do {
         const Incoming& item = channels_.to_transport[next];
-        if (!item.repeats || !is_intact(item) || !run.take(item.frame)) {
+        std::byte* place = run.place_for(item.frame);
+        if (place == nullptr || !is_intact(item)) {
             break;
         }
-        count_access(qp.ref.number);
-    }
+        run.take(item.frame, place);
+        count_access(qp->ref.number);
+    } while (++next != end && channels_.to_transport[next].repeats);
     run.finish();
-    return next;
+    return next - first;
 }
 
 bool TransportStage::serve_grants() {

@@ -36,7 +36,8 @@ public:
 private:
     bool receive();
     bool is_intact(const Incoming& item);
-    size_t receive_run(transport::QueuePair& qp, size_t next, size_t end);
+    void receive_one(const Incoming& item);
+    size_t receive_run(size_t first, size_t end);
     bool serve_grants();
     void prefetch_receivers(size_t count);
     void prefetch_senders(size_t count);

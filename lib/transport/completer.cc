@@ -38,9 +38,9 @@ void Completer::on_sends_acknowledged(wire::Psn end, const wire::Frame& news) {
     note_progress(unacked_before, news);
 }
 
-void Completer::on_placed(const wire::Frame& news) {
+void Completer::on_placed(const wire::Frame& news, uint64_t packets) {
     const wire::Psn unacked_before = state_.unacked_psn;
-    advance(unacked_before + 1);
+    advance(unacked_before + packets);
     note_progress(unacked_before, news);
 }
 

@@ -23,9 +23,9 @@ public:
     void after_sending();
 
     // For selective retransmission, where a response that is overtaken is not taken to be lost.
-    // The first stops at a READ or atomic. The second passes a packet that is in place already.
+    // The first stops at a READ or atomic. The second passes packets that are in place already.
     void on_sends_acknowledged(wire::Psn end, const wire::Frame& news);
-    void on_placed(const wire::Frame& news);
+    void on_placed(const wire::Frame& news, uint64_t packets = 1);
 
 private:
     using Record = SendQueue::Record;

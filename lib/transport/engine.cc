@@ -75,16 +75,13 @@ void Engine::prefetch_work(uint32_t number) const {
     }
 }
 
-[[gnu::flatten]] QueuePair* Engine::receive(const wire::Frame& frame) {
+[[gnu::flatten]] void Engine::receive(const wire::Frame& frame) {
     QueuePair* qp = find(frame.destination_qp());
     if (qp == nullptr) {
         deliver_to_group(frame);
-    } else if (qp->connection.plain() && express::receive(core_, *qp, frame)) {
-        return qp;
-    } else {
+    } else if (!qp->connection.plain() || !express::receive(core_, *qp, frame)) {
         deliver(*qp, frame);
     }
-    return nullptr;
 }
 
 [[gnu::noinline]] void Engine::deliver_to_group(const wire::Frame& frame) {

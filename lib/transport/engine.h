@@ -34,9 +34,8 @@ public:
         }
     }
 
-    // A frame's bytes must stay valid until finish_receiving(). Returns the QP if the express path
-    // took the frame, so that a WriteRun may follow.
-    QueuePair* receive(const wire::Frame& frame);
+    // A frame's bytes must stay valid until finish_receiving().
+    void receive(const wire::Frame& frame);
     void finish_receiving();
 
     sched::Report serve(const sched::Grant& grant);

@@ -12,6 +12,17 @@
 
 namespace ronic::transport::express {
 
+// The frame is from the peer of a standard RC connection, and no congestion control needs it.
+inline bool is_plain(const QueuePair& qp, const wire::Frame& frame) {
+    return qp.connection.plain() && qp.type == IBV_QPT_RC && qp.can_receive() &&
+           frame.source() == qp.connection.peer && (frame.traffic_class() & wire::kEct0) == 0;
+}
+
+// Nothing is amiss at the responder.
+inline bool is_in_order(const ResponseState& state) {
+    return state.established && !state.closing && !state.nak_sent;
+}
+
 // Sends from the cursor until the turn ends, or a WQE or a window needs the requester.
 void send(Core& core, QueuePair& qp, Turn& turn);
 

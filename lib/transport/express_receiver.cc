@@ -4,13 +4,10 @@
 namespace ronic::transport::express {
 namespace {
 
-// Nothing is amiss on the connection, and the frame is its peer's next.
 bool is_predicted(const QueuePair& qp, const wire::Frame& frame) {
     const ResponseState& state = qp.connection.response;
-    return frame.psn() == wire::on_wire(state.expected_psn) && qp.connection.plain() &&
-           qp.type == IBV_QPT_RC && qp.can_receive() && state.established && !state.closing &&
-           !state.nak_sent && frame.source() == qp.connection.peer &&
-           (frame.traffic_class() & wire::kEct0) == 0;
+    return frame.psn() == wire::on_wire(state.expected_psn) && is_plain(qp, frame) &&
+           is_in_order(state);
 }
 
 // Where a WRITE's packet goes, if it has the right length and all that is left is granted. The

@@ -6,7 +6,7 @@ transport_dep = declare_dependency(
     'receive_queue.cc', 'replier.cc', 'requester.cc', 'responder.cc', 'sge_list.cc',
     'unreliable_responder.cc',
     # These come last, so that the standard roles stay in one unit and inline into each other.
-    'global_priorities.cc', 'multiplexing.cc', 'qp_rules.cc', 'qp_status.cc',
+    'express_run.cc', 'global_priorities.cc', 'multiplexing.cc', 'qp_rules.cc', 'qp_status.cc',
     'selective/collector.cc', 'selective/early_packets.cc', 'selective/gaps.cc',
     'selective/hooks.cc', 'selective/paths.cc', 'selective/receiver.cc', 'selective/scoreboard.cc',
     'selective/sender.cc',
