@@ -12,8 +12,17 @@ namespace ronic {
 // How hard an lcore is pressed. One that is busy has had work in every round for some time.
 enum class Pressure : uint8_t { kNone, kBusy, kBusyAndCrowded };
 
+inline long preemptions_of_this_thread() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
 class Crowding {
 public:
+    constexpr explicit Crowding(long (*count_preemptions)() = preemptions_of_this_thread)
+        : count_preemptions_(count_preemptions) {}
+
     // To be called every few microseconds, by the thread itself.
     void on_running(Instant now) {
         const Instant before = std::exchange(last_seen_, now);
@@ -30,9 +39,8 @@ public:
 private:
     // A gap may also be the thread's own work, or a hypervisor's. One alone means little.
     void on_gap(Instant now) {
-        rusage usage{};
-        getrusage(RUSAGE_THREAD, &usage);
-        if (std::exchange(preemptions_, usage.ru_nivcsw) == usage.ru_nivcsw) {
+        const long preemptions = count_preemptions_();
+        if (std::exchange(preemptions_, preemptions) == preemptions) {
             return;
         }
         if (now - std::exchange(last_loss_, now) < kSoonAgain) {
@@ -44,6 +52,7 @@ private:
     static constexpr std::chrono::milliseconds kSoonAgain{20};
     static constexpr std::chrono::milliseconds kCrowdedFor{500};
 
+    long (*count_preemptions_)();
     Instant last_seen_ = kNever;
     Instant last_loss_{};
     Instant crowded_until_{};

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/prefetch.h"
+
 namespace ronic {
 
 template <typename T>
@@ -14,6 +16,12 @@ class GrowingRing {
 public:
     // Only the low 32 bits of an index count, so it may wrap there.
     T& operator[](uint64_t index) const { return items_[index & (length_ - 1)]; }
+
+    void prefetch(uint64_t index) const {
+        if (length_ != 0) {
+            prefetch_for_reading(&(*this)[index]);
+        }
+    }
 
     // The slot for the next item, behind which `kept` stay. It may move those.
     T& place(uint64_t index, uint64_t kept) {

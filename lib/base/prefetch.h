@@ -1,8 +1,15 @@
-// Claiming a cache line before it is written, so that the store does not wait for another core.
+// Asking for a cache line before it is used.
 #pragma once
 
 namespace ronic {
 
+inline void prefetch_for_reading(const void* at) {
+    __builtin_prefetch(at);
+    // Otherwise g++ takes a function that only prefetches for one that does nothing, and drops it.
+    asm volatile("");
+}
+
+// So that the store does not wait for another core.
 inline void prefetch_for_writing(const void* at) {
 #if defined(__x86_64__)
     // For the baseline x86-64, the builtin gives a prefetch for reading.

@@ -5,6 +5,7 @@
 
 #include "base/fifo.h"
 #include "base/pacer.h"
+#include "base/prefetch.h"
 #include "base/random.h"
 #include "dataplane/port.h"
 #include "fabric/topology.h"
@@ -61,7 +62,7 @@ public:
         next_arrival_ = kNever;
         if (!arriving_.empty()) {
             next_arrival_ = arriving_.front().arrival;
-            __builtin_prefetch(arriving_.front().packet.data);
+            prefetch_for_reading(arriving_.front().packet.data);
         }
         return flight;
     }

@@ -204,7 +204,7 @@ void SwitchPort::enqueue(const Queued& frame) {
         if (queue.frames.empty()) {
             occupied_ &= ~priority_bit(frame.priority);
         } else {
-            __builtin_prefetch(queue.frames.front().packet.data);
+            prefetch_for_reading(queue.frames.front().packet.data);
         }
         switch_.port(frame.ingress).release(frame.priority, frame.wire_size);
         depart(frame);

@@ -1,5 +1,6 @@
 #include "nic/doorbell_stage.h"
 
+#include "base/prefetch.h"
 #include "transport/verbs.h"
 
 namespace ronic::nic {
@@ -54,7 +55,7 @@ void DoorbellStage::review_watched(Instant now) {
             continue;
         }
         // So that a lone WQE crosses from the program's core together with its index.
-        __builtin_prefetch(queue.ring.slot(queue.seen));
+        prefetch_for_reading(queue.ring.slot(queue.seen));
         if (queue.producer() != queue.seen) {
             rung_.push_back(queue);
         } else if (now - queue.last_post > kWatchFor) {
@@ -88,7 +89,7 @@ void DoorbellStage::announce(Queue& queue, Instant now) {
     const uint32_t fresh = std::min<uint32_t>(doorbell.producer - queue.seen, dataplane::kBurst);
     // The WQEs are in the program's cache. Asking for all at once overlaps the misses.
     for (uint32_t ahead = 1; ahead < fresh; ++ahead) {
-        __builtin_prefetch(queue.ring.slot(queue.seen + ahead));
+        prefetch_for_reading(queue.ring.slot(queue.seen + ahead));
     }
     if (fresh != 0) {
         hostif::SendWork work;

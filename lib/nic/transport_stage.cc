@@ -3,6 +3,13 @@
 #include "transport/express_run.h"
 
 namespace ronic::nic {
+namespace {
+
+uint32_t qp_of(const Incoming& item) {
+    return item.frame.destination_qp();
+}
+
+}  // namespace
 
 TransportStage::TransportStage(const Config& config, Log log, dataplane::PacketPool& pool,
                                Channels& channels, LinkState& link, const PauseGate& gate)
@@ -67,8 +74,16 @@ bool TransportStage::receive() {
     if (waiting == 0) {
         return false;
     }
-    prefetch_receivers(waiting);
+    const bool one_qp =
+        qp_of(channels_.to_transport[0]) == qp_of(channels_.to_transport[waiting - 1]);
+    size_t prefetched = one_qp ? waiting : prefetch_receiver(0, waiting);
+    if (prefetched < waiting) {
+        prefetched = prefetch_receiver(prefetched, waiting);
+    }
     for (size_t next = 0; next < waiting;) {
+        if (prefetched < waiting) {
+            prefetched = prefetch_receiver(prefetched, waiting);
+        }
         const bool repeated = next + 1 < waiting && channels_.to_transport[next + 1].repeats;
         if (const size_t taken = repeated ? receive_run(next, waiting) : 0) {
             next += taken;
@@ -124,43 +139,38 @@ bool TransportStage::serve_grants() {
     if (count == 0) {
         return false;
     }
-    prefetch_senders(count);
-    channels_.grants.drain(count, [&](const sched::Grant& grant) {
+    // Among many QPs, none is in the processor's cache. Each is asked for a little before its turn,
+    // since a processor drops the requests that it has no room for.
+    for (size_t index = 0; index < count; ++index) {
+        if (index == 0 && count > 1) {
+            engine_.prefetch_context(channels_.grants[0].qp.number);
+            engine_.prefetch_context(channels_.grants[1].qp.number);
+        }
+        if (index + 1 < count) {
+            engine_.prefetch_work(channels_.grants[index + 1]);
+        }
+        if (index + 2 < count) {
+            engine_.prefetch_context(channels_.grants[index + 2].qp.number);
+        }
+        const sched::Grant& grant = channels_.grants[index];
         count_access(grant.qp.number);
         channels_.reports.push(qp_faults_.serve(grant));
-    });
+    }
+    channels_.grants.pop(count);
     channels_.reports.publish();
     return true;
 }
 
-// Among many QPs, none is in the processor's cache. Asking for a burst's at once overlaps the
-// misses.
-void TransportStage::prefetch_receivers(size_t count) {
-    const auto qp_at = [&](size_t index) {
-        return channels_.to_transport[index].frame.destination_qp();
-    };
-    if (qp_at(0) == qp_at(count - 1)) {
-        return;
+// Returns the place of the next frame that may be for another QP.
+size_t TransportStage::prefetch_receiver(size_t index, size_t end) {
+    engine_.prefetch_context(qp_of(channels_.to_transport[index]));
+    if (index != 0 && channels_.to_transport[index - 1].frame.info().has(wire::kResponse)) {
+        engine_.prefetch_outstanding(qp_of(channels_.to_transport[index - 1]));
     }
-    for (size_t index = 1; index < count; ++index) {
-        if (qp_at(index) != qp_at(index - 1)) {
-            engine_.prefetch_context(qp_at(index));
-        }
-    }
-    for (size_t index = 1; index < count; ++index) {
-        if (channels_.to_transport[index].frame.info().has(wire::kResponse)) {
-            engine_.prefetch_work(qp_at(index));
-        }
-    }
-}
-
-void TransportStage::prefetch_senders(size_t count) {
-    for (size_t index = 1; index < count; ++index) {
-        engine_.prefetch_context(channels_.grants[index].qp.number);
-    }
-    for (size_t index = 1; index < count; ++index) {
-        engine_.prefetch_work(channels_.grants[index].qp.number);
-    }
+    do {
+        ++index;
+    } while (index < end && channels_.to_transport[index].repeats);
+    return index;
 }
 
 bool TransportStage::send_wakes() {

@@ -39,8 +39,7 @@ private:
     void receive_one(const Incoming& item);
     size_t receive_run(size_t first, size_t end);
     bool serve_grants();
-    void prefetch_receivers(size_t count);
-    void prefetch_senders(size_t count);
+    size_t prefetch_receiver(size_t index, size_t end);
     bool send_wakes();
     bool send_progress();
     void count_access(uint32_t qp_number);

@@ -69,9 +69,15 @@ void Engine::prefetch_context(uint32_t number) const {
     }
 }
 
-void Engine::prefetch_work(uint32_t number) const {
+void Engine::prefetch_work(const sched::Grant& grant) const {
+    if (const QueuePair* qp = find(grant.qp.number)) {
+        qp->send_queue.prefetch_next(grant.producer - qp->send_queue.started());
+    }
+}
+
+void Engine::prefetch_outstanding(uint32_t number) const {
     if (const QueuePair* qp = find(number)) {
-        qp->send_queue.prefetch();
+        qp->send_queue.prefetch_oldest();
     }
 }
 

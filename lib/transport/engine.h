@@ -20,9 +20,10 @@ public:
     void remove(QueuePair& qp);
     QueuePair* find(uint32_t number) const;
 
-    // Ask the processor for what serving the QP will need. The second reads what the first brings.
+    // Ask the processor for what serving the QP will need. The others read what the first brings.
     void prefetch_context(uint32_t number) const;
-    void prefetch_work(uint32_t number) const;
+    void prefetch_work(const sched::Grant& grant) const;
+    void prefetch_outstanding(uint32_t number) const;
 
     // Every connection gets a new controller.
     void reconfigure(const Config& config);

@@ -85,8 +85,9 @@ uint64_t Run::open_read() {
     }
     const SendQueue::Record& record = queue.record(queue.oldest());
     hostif::SendWork work;
-    if (record.opcode != IBV_WR_RDMA_READ || record.status != IBV_WC_SUCCESS || !work.load(queue.ring(), queue.oldest()) ||
-        work.length() != record.length || work.sges().size() != 1) {
+    if (record.opcode != IBV_WR_RDMA_READ || record.status != IBV_WC_SUCCESS ||
+        !work.load(queue.ring(), queue.oldest()) || work.length() != record.length ||
+        work.sges().size() != 1) {
         return 0;
     }
     const hostif::Sge& sge = work.sges().front();

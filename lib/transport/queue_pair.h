@@ -1,6 +1,7 @@
 // A QP's context: the program's queues, and the connection that serves them.
 #pragma once
 
+#include "base/prefetch.h"
 #include "base/timer_wheel.h"
 #include "hostif/commands.h"
 #include "memory/key_table.h"
@@ -102,8 +103,9 @@ struct QueuePair : Timer,
         const auto* end = reinterpret_cast<const std::byte*>(&counters + 1);
         for (const auto* at = reinterpret_cast<const std::byte*>(this); at < end;
              at += kCacheLine) {
-            __builtin_prefetch(at);
+            prefetch_for_reading(at);
         }
+        prefetch_for_reading(end - 1);
     }
 
     bool take_own_receive() { return receive_queue && receive_queue->take(receive); }

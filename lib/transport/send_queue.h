@@ -66,13 +66,21 @@ public:
         return first;
     }
 
-    // The next WQE, the oldest record, and the index that retiring it writes.
-    void prefetch() const {
-        __builtin_prefetch(ring_.slot(started_));
-        if (in_progress()) {
-            __builtin_prefetch(&record(oldest_));
-            prefetch_for_writing(&ring_.header().consumer);
+    // For starting so many WQEs.
+    void prefetch_next(uint32_t count) const {
+        for (uint32_t index = started_; index != started_ + std::min(count, kPrefetched); ++index) {
+            prefetch_for_reading(ring_.slot(index));
+            records_.prefetch(index);
         }
+    }
+
+    // For retiring some.
+    void prefetch_oldest() const {
+        const uint32_t count = std::min(started_ - oldest_, kPrefetched);
+        for (uint32_t index = oldest_; index != oldest_ + count; ++index) {
+            records_.prefetch(index);
+        }
+        prefetch_for_writing(&ring_.header().consumer);
     }
 
     // Gives the oldest slots back to the program.
@@ -90,6 +98,8 @@ public:
     }
 
 private:
+    static constexpr uint32_t kPrefetched = 4;
+
     hostif::WorkRing ring_;
     uint32_t oldest_ = 0;
     uint32_t started_ = 0;

@@ -322,7 +322,8 @@ Folding best_folding() {
 
 RONIC_FOLDING uint32_t folded_icrc(Folding folding, ConstBytes packet) {
     if (packet.size() <= kLongestHead) {
-        return folding == Folding::kWidest ? fold_short_widest(packet) : reduce(sum_of_head(packet));
+        return folding == Folding::kWidest ? fold_short_widest(packet)
+                                           : reduce(sum_of_head(packet));
     }
     const size_t rows = rows_in(packet);
     return fold_long<PlainReader>(folding, packet, rows, rows_of(packet, rows));

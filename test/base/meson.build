@@ -1,3 +1,6 @@
 unit_tests += {
-  'base': {'sources': files('growing_ring_test.cc', 'time_test.cc'), 'dependencies': [base_dep]},
+  'base': {
+    'sources': files('crowding_test.cc', 'growing_ring_test.cc', 'time_test.cc'),
+    'dependencies': [base_dep],
+  },
 }

@@ -1,1 +1,6 @@
-unit_tests += {'memory': {'sources': files('access_test.cc'), 'dependencies': [memory_dep]}}
+unit_tests += {
+  'memory': {
+    'sources': files('access_test.cc', 'mapped_range_test.cc'),
+    'dependencies': [memory_dep],
+  },
+}

@@ -19,8 +19,9 @@ STEADY_CPU_S = 0.5
 @pytest.mark.parametrize("tool", ["ib_write_bw", "ib_send_bw"])
 def test_posting_and_polling_make_no_system_calls(daemon: Daemon, tool: str) -> None:
     summary = daemon.sandbox.new_path("strace")
-    # The filter lets yields through without a stop, which would give the daemon time to doze off.
-    strace = ("strace", "--follow-forks", "--seccomp-bpf", "--trace=!sched_yield",
+    # A poll that finds nothing may give its core away. The filter lets those calls through without
+    # a stop, which would give the daemon time to doze off.
+    strace = ("strace", "--follow-forks", "--seccomp-bpf", "--trace=!sched_yield,clock_nanosleep",
               "--summary-only", "--summary-columns=calls,name", f"--output={summary}")
     link = over_ring(daemon)
     link.start(perftest(tool, "-s", 64, "-n", MESSAGES), client_wrapper=strace).finish()
