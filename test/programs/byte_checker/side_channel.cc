@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 
+#include <cerrno>
 #include <memory>
+#include <span>
 
 #include "common/expect.h"
 
@@ -25,6 +27,19 @@ Addresses resolve(const char* host, const char* port) {
         fail("cannot resolve the side channel's address: %s", gai_strerror(error));
     }
     return {found, freeaddrinfo};
+}
+
+// A debugger's stop interrupts a call that has a time limit, even where no signal is handled.
+bool receive_whole(int socket, std::span<std::byte> bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = recv(socket, bytes.data(), bytes.size(), 0);
+        if (count > 0) {
+            bytes = bytes.subspan(count);
+        } else if (count == 0 || errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
 }
 
 }  // namespace
@@ -62,7 +77,7 @@ bool SideChannel::peer_has_left() const {
 void SideChannel::exchange_bytes(const void* ours, void* theirs, size_t size) const {
     const auto whole = static_cast<ssize_t>(size);
     if (send(socket_, ours, size, MSG_NOSIGNAL) != whole ||
-        recv(socket_, theirs, size, MSG_WAITALL) != whole) {
+        !receive_whole(socket_, {static_cast<std::byte*>(theirs), size})) {
         fail("the peer has left, or does not answer on the side channel");
     }
 }
