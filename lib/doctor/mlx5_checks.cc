@@ -11,8 +11,8 @@ Finding check_mlx5_binding(const Host& host, const Card& card) {
     const Finding binding{"binding", card.address,
                           "DPDK's mlx5 driver works only beside the kernel's, not on vfio-pci"};
     const std::string driver = host.link(card.file("driver"));
-    if (driver == "mlx5_core") {
-        return binding.ok("it is bound to mlx5_core, as it should stay");
+    if (driver == "mlx5_core" || driver == "mlx4_core") {
+        return binding.ok(fmt::format("it is bound to {}, as it should stay", driver));
     }
     return binding.problem(
         driver.empty() ? "it has no driver" : "it is bound to " + driver,
@@ -72,6 +72,10 @@ Finding check_mlx5_roce(const Host& host, const Card& card, const std::string& d
 Findings mlx5_checks(const Host& host, const Card& card) {
     Findings findings = {check_mlx5_binding(host, card)};
     if (findings.front().status != Status::kOk) {
+        return findings;
+    }
+    // The rest is not known of a ConnectX-3.
+    if (host.link(card.file("driver")) == "mlx4_core") {
         return findings;
     }
     findings.push_back(check_mlx5_verbs(host, card));

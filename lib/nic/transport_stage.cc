@@ -129,7 +129,8 @@ void TransportStage::receive_one(const Incoming& item) {
         }
         run.take(item.frame, place);
         count_access(qp->ref.number);
-    } while (++next != end && channels_.to_transport[next].repeats);
+        ++next;
+    } while (next != end && channels_.to_transport[next].repeats);
     run.finish();
     return next - first;
 }

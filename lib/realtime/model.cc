@@ -181,6 +181,7 @@ private:
 
     std::string seating() const {
         std::vector<std::string> seats;
+        seats.reserve(cast_.hosts.size());
         for (const workload::HostId host : cast_.hosts) {
             seats.push_back(fmt::format("{} is {} of {}", scenario_.network.topology.names[host],
                                         seats_[host].nic.name, seats_[host].socket));
@@ -199,7 +200,7 @@ private:
 
 // A run that is cancelled has no outcome, and is no failure.
 template <typename Conduct>
-auto unless_cancelled(Conduct conduct) {
+auto unless_cancelled(const Conduct& conduct) {
     return [conduct](const experiment::Run& run) {
         try {
             return conduct(run);

@@ -76,6 +76,10 @@ nic::Config fitted_to(const nic::Config& running, nic::Config wanted) {
     if (Nanos& slack = wanted.transport.congestion.pacing_slack; slack == Nanos::zero()) {
         slack = running.transport.congestion.pacing_slack;
     }
+    // Behind a daemon's switches a NIC has more headroom, for the lcore's lateness.
+    if (running.switched) {
+        wanted.pfc.headroom_bytes = std::max(wanted.pfc.headroom_bytes, running.pfc.headroom_bytes);
+    }
     if (running.link_rate.unlimited()) {
         limit_rate(wanted);
     }
@@ -163,8 +167,8 @@ void SettingsLoan::apply_to_nic(size_t nic, const nic::Config& wanted, const std
     for (int pass = 0; pass < 2 && !left.empty(); ++pass) {
         for (const Difference& difference : left) {
             if (difference.wanted == kUnset) {
+                hand_down(difference.key);
                 try_change(prefix + difference.key, std::nullopt);
-                try_change(difference.key, std::nullopt);
             } else {
                 try_change(prefix + difference.key, difference.wanted);
             }
@@ -178,6 +182,22 @@ void SettingsLoan::apply_to_nic(size_t nic, const nic::Config& wanted, const std
         }
     }
     differences.insert(differences.end(), left.begin(), left.end());
+}
+
+// A key that stands at the top level can be unset for one NIC only once each has its own copy.
+void SettingsLoan::hand_down(const std::string& key) {
+    const config::Settings found = settings_.in_force();
+    const config::Node* shared = node_at(found.given, key);
+    if (shared == nullptr) {
+        return;
+    }
+    for (const auto& each : found.nics) {
+        const std::string own_key = fmt::format("nics.{}.{}", each.nic.name, key);
+        if (node_at(found.given, own_key) == nullptr) {
+            try_change(own_key, experiment::yaml_text(*shared));
+        }
+    }
+    try_change(key, std::nullopt);
 }
 
 // What was not given is taken out again, so that a later `set` of the top level reaches the NIC.

@@ -23,6 +23,7 @@ public:
 private:
     void apply_to_nic(size_t nic, const nic::Config& wanted, const std::string& host,
                       std::vector<Difference>& differences);
+    void hand_down(const std::string& key);
     void try_change(const std::string& key, const std::optional<std::string>& value);
 
     shell::TrackedSettings& settings_;

@@ -9,7 +9,10 @@ using namespace std::chrono_literals;
 using Events = std::vector<ibv_event_type>;
 
 // A LinkState between a port whose cable can be pulled, its stage, and a program.
-class Cabled final : dataplane::Port, dataplane::Stage, dataplane::Waker, transport::EventQueue {
+class Cabled final : dataplane::Port,
+                     public dataplane::Stage,
+                     dataplane::Waker,
+                     transport::EventQueue {
 public:
     explicit Cabled(bool plugged) : plugged_(plugged) {
         set_waker(this);

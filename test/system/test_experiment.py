@@ -171,7 +171,8 @@ def test_settings_are_lent_or_named_and_then_given_back(sandbox: Sandbox) -> Non
                     "faults.rate_gbps = 0.2"):
         assert applied in notes and applied in run.result.stderr
     for named in ("cache.entries is 1024, not 16", "runtime.spin_us is 200, not 7", "delays",
-                  "link_gbps is 5, not 0.2", "topology.mtu is 1024, not 4096", "simulation.capture"):
+                  "link_gbps is 5, not 0.2", "topology.mtu is 1024, not 4096",
+                  "simulation.capture"):
         assert named in warnings and named in run.result.stderr
     assert state_of(daemon) == before
     daemon.ask("set scheduler.policy fifo")
@@ -260,3 +261,21 @@ def test_what_cannot_run_is_refused_with_its_cause(sandbox: Sandbox, two: list[D
     assert "at most 32 NICs" in refusal(sandbox, [], ONE_FLOW,
                                         "--set", "topology={type: star, hosts: 33}")
     assert "run that instead" in two[0].cli("-c", "experiment").stderr
+
+
+def test_a_daemon_made_from_the_file_has_all_of_its_settings(sandbox: Sandbox) -> None:
+    assert "NOT APPLIED" not in measure(sandbox, [], ONE_FLOW).result.stderr
+
+
+def test_a_key_that_a_run_unsets_stays_on_the_nics_that_are_not_in_it(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", "topology={type: star, hosts: 3, link_gbps: 0.2}",
+                            "--set", "congestion.ack_priority=5")
+    before = state_of(daemon)
+    process = start(sandbox, [daemon], sandbox.write("lab.yaml", STREAM),
+                    sandbox.new_path("results"), "--set", "duration=60s")
+    await_traffic(daemon, process)
+    assert daemon.ask("show config congestion.ack_priority") == {
+        "nics.ronic2.congestion.ack_priority": 5}
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    wait_until(lambda: state_of(daemon) == before, "the daemon to take its settings back")
