@@ -15,7 +15,7 @@ namespace {
 constexpr Nanos kShortestSleep = std::chrono::microseconds(10);
 
 // Longer than a program naps.
-constexpr Nanos kBusyAfter = std::chrono::microseconds(150);
+constexpr Nanos kBusyAfter = std::chrono::microseconds(300);
 
 thread_local LagMeter* own_lag = nullptr;
 
@@ -94,13 +94,14 @@ bool Lcore::poll_once(Instant now) {
         worked = true;
     }
     for (Seat* seat : round_) {
-        if (seat->due(now)) {
+        if (seat->due(now, idle_round_)) {
             dataplane::Stage& stage = seat->stage();
             seat->before_poll();
             worked |= stage.load() == nullptr ? stage.poll(now) : timed_poll(stage, now);
             seat->after_poll(now);
         }
     }
+    idle_round_ = !worked;
     worked ? lag_.on_work(now) : lag_.on_caught_up(now);
     return worked;
 }

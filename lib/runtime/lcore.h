@@ -62,6 +62,7 @@ private:
     LagMeter lag_;
     Crowding crowding_;
     Instant busy_since_ = kNever;
+    bool idle_round_ = true;
     Pressure pressure_ = Pressure::kNone;
     Descriptor epoll_;
     Descriptor wake_event_;

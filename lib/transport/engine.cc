@@ -211,11 +211,9 @@ Counter* Engine::reason_to_drop(const QueuePair& qp, const wire::Frame& frame) {
         Congestion(core_, *qp).keep_time();
     }
 
-    sched::Report report = turn.report(grant.qp, backlog_of(*qp));
-    report.packets = grant.packets - report.unused_credits;
-    qp->counters.tx_packets += report.packets;
-    qp->counters.tx_bytes += report.wire_bytes - (report.packets * kEthernetOverhead);
-    return report;
+    qp->counters.tx_packets += turn.packets_sent();
+    qp->counters.tx_bytes += turn.wire_bytes() - (turn.packets_sent() * kEthernetOverhead);
+    return turn.report(grant.qp, backlog_of(*qp));
 }
 
 sched::Backlog Engine::backlog_of(QueuePair& qp) {

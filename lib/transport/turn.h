@@ -8,7 +8,11 @@ namespace ronic::transport {
 class Turn {
 public:
     Turn(Core& core, Connection& connection, const sched::Grant& grant)
-        : core_(core), connection_(connection), credits_(grant.packets), budget_(grant.bytes) {}
+        : core_(core),
+          connection_(connection),
+          granted_(grant.packets),
+          credits_(grant.packets),
+          budget_(grant.bytes) {}
 
     // Starts a run of packets. False if not even one may be sent.
     bool begin_run() {
@@ -64,10 +68,14 @@ public:
         credits_ -= core_.outbox.commit(true);
     }
 
+    uint32_t packets_sent() const { return granted_ - credits_; }
+    uint32_t wire_bytes() const { return wire_bytes_; }
+
     sched::Report report(sched::QpRef qp, const sched::Backlog& backlog) const {
         const Instant retry = starved_ ? core_.now + kDryPoolPause : Instant{};
         sched::Report report{qp, credits_, wire_bytes_, backlog,
                              std::max(connection_.not_before(), retry)};
+        report.packets = packets_sent();
         if (connection_.membership && connection_.controller) [[unlikely]] {
             report.context_not_before = connection_.controller->allowance().not_before;
         }
@@ -81,6 +89,7 @@ private:
 
     Core& core_;
     Connection& connection_;
+    uint32_t granted_;
     uint32_t credits_;
     uint32_t budget_;
     uint32_t wire_bytes_ = 0;

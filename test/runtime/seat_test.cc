@@ -24,23 +24,23 @@ public:
     Instant deadline = kNever;
 };
 
-bool due_after_a_poll(Seat& seat, Nanos later) {
+bool due_after_a_poll(Seat& seat, Nanos later, bool lcore_is_idle = true) {
     seat.before_poll();
     seat.after_poll(kStart);
-    return seat.due(kStart + later);
+    return seat.due(kStart + later, lcore_is_idle);
 }
 
 TEST(Seat, AThoroughStageIsSkippedUntilItIsWokenOrItsDeadlineComes) {
     Sitter stage;
     Seat seat(stage, true);
-    EXPECT_TRUE(seat.due(kStart));
+    EXPECT_TRUE(seat.due(kStart, false));
     EXPECT_FALSE(due_after_a_poll(seat, 10us));
     stage.wake();
-    EXPECT_TRUE(seat.due(kStart));
+    EXPECT_TRUE(seat.due(kStart, false));
 
     stage.deadline = kStart + 5us;
     EXPECT_FALSE(due_after_a_poll(seat, 4us));
-    EXPECT_TRUE(seat.due(stage.deadline));
+    EXPECT_TRUE(seat.due(stage.deadline, false));
 }
 
 TEST(Seat, AWakeDuringThePollIsKept) {
@@ -49,10 +49,10 @@ TEST(Seat, AWakeDuringThePollIsKept) {
     seat.before_poll();
     stage.wake();
     seat.after_poll(kStart);
-    EXPECT_TRUE(seat.due(kStart));
+    EXPECT_TRUE(seat.due(kStart, false));
 }
 
-TEST(Seat, AStageWhoseWorkMayComeUnheardIsAlwaysDue) {
+TEST(Seat, AStageWhoseWorkMayComeUnheardIsNeverSkippedWhenIdleOrForLong) {
     Sitter plain(dataplane::Stage::Habit::kPlain);
     Sitter watcher;
     watcher.watching = true;
@@ -60,6 +60,7 @@ TEST(Seat, AStageWhoseWorkMayComeUnheardIsAlwaysDue) {
     std::array<Seat, 3> seats = {{{plain, true}, {watcher, true}, {among_lcores, false}}};
     for (Seat& seat : seats) {
         EXPECT_TRUE(due_after_a_poll(seat, 0us));
+        EXPECT_TRUE(due_after_a_poll(seat, 2us, false));
     }
 }
 

@@ -67,7 +67,7 @@ private:
         polls_per_yield_ = alone ? std::min(polls_per_yield_ + 2, kMostPolls) : kFewestPolls;
     }
 
-    static constexpr std::chrono::microseconds kNap{20};
+    static constexpr std::chrono::microseconds kNap{150};
     static constexpr std::chrono::nanoseconds kYieldToNobody{1500};
     // Primes, so that a loop over several devices' CQs comes to check each device.
     static constexpr unsigned kFewestPolls = 31;
