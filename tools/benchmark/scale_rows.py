@@ -63,6 +63,7 @@ def stall(probes: Probes) -> list[Row]:
         row("destroy", CONNECTIONS_TORN_DOWN, "10,000 QPs destroyed", target),
         row("exit", CONNECTIONS_TORN_DOWN, "exit with 10,000 QPs", target),
         row("spin", SPIN_MS, "a process that only spins", None),
+        row("free", MEBIBYTES_REGISTERED, "a process that only frees 1 GiB", None),
         Row("stall-nothing", "ms", undisturbed, point=Point(STALLS, "undisturbed")),
     ]
 

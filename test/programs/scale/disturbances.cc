@@ -25,6 +25,13 @@ void spin(size_t milliseconds, const Begin& begin) {
     }
 }
 
+// Nor does this. A virtual machine may stop while it hands freed memory back to its host.
+void free_memory(size_t mebibytes, const Begin& begin) {
+    const Mapping memory(mebibytes * kMiB);
+    std::ranges::fill(memory.bytes(), 1);
+    begin();
+}
+
 template <bool kTouched>
 void register_and_deregister(size_t mebibytes, const Begin& begin) {
     const Device device("ronic0");
@@ -63,6 +70,7 @@ void abandon_qps(size_t count, const Begin& begin) {
 constexpr auto kDisturbances = std::to_array<std::pair<std::string_view, Disturbance>>({
     {"nothing", do_nothing},
     {"spin", spin},
+    {"free", free_memory},
     {"register", register_and_deregister<true>},
     {"register-untouched", register_and_deregister<false>},
     {"destroy", destroy_qps},

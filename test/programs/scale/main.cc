@@ -12,7 +12,7 @@ namespace {
 constexpr const char* kUsage = R"(usage:
   qp-scale carry|hold CONNECTIONS
   qp-scale goodput BUSY IDLE MESSAGE_BYTES DEPTH SECONDS
-  qp-scale stall register|register-untouched MEBIBYTES SECONDS
+  qp-scale stall register|register-untouched|free MEBIBYTES SECONDS
   qp-scale stall destroy|exit CONNECTIONS SECONDS
   qp-scale stall nothing|spin MILLISECONDS SECONDS)";
 
