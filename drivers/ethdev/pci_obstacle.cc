@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "doctor/pci_drivers.h"
+
 namespace ronic::ethdev {
 namespace {
 
@@ -18,13 +20,11 @@ std::string name_linked_to(const fs::path& link) {
     return fs::read_symlink(link, ignored).filename();
 }
 
-// VFIO gives out an IOMMU group only whole. Bridges may stay with the kernel.
 std::string group_obstacle(const fs::path& device) {
     std::error_code ignored;
     for (const auto& member : fs::directory_iterator(device / "iommu_group/devices", ignored)) {
         const std::string driver = name_linked_to(member.path() / "driver");
-        if (!driver.empty() && driver != "vfio-pci" && driver != "pcieport" &&
-            driver != "pci-stub") {
+        if (doctor::keeps_group_from_vfio(driver)) {
             return fmt::format(
                 "it shares its IOMMU group with {}, which the kernel's {} driver "
                 "has; bind that to vfio-pci too",
@@ -62,16 +62,16 @@ std::string pci_obstacle(const std::string& address, const fs::path& root) {
         return "this machine has no such device; `dpdk-devbind.py --status` lists those it has";
     }
     const std::string driver = name_linked_to(device / "driver");
-    if (driver == "vfio-pci") {
+    if (driver == doctor::kVfio) {
         return vfio_obstacle(device, root);
     }
-    if (driver == "mlx5_core" || driver == "mlx4_core") {
+    if (doctor::is_connectx_driver(driver)) {
         return fmt::format(
             "it rightly stays with {}, but DPDK also needs the module {}_ib, "
             "ibverbs-providers, and root or CAP_NET_RAW and CAP_NET_ADMIN",
             driver, driver.substr(0, driver.find('_')));
     }
-    if (driver == "uio_pci_generic" || driver == "igb_uio") {
+    if (doctor::is_uio_driver(driver)) {
         return fmt::format("it is bound to {}, which needs root and hugepages", driver);
     }
     const std::string state =

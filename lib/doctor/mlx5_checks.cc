@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 
 #include "doctor/checks.h"
+#include "doctor/pci_drivers.h"
 
 namespace ronic::doctor {
 namespace {
@@ -11,7 +12,7 @@ Finding check_mlx5_binding(const Host& host, const Card& card) {
     const Finding binding{"binding", card.address,
                           "DPDK's mlx5 driver works only beside the kernel's, not on vfio-pci"};
     const std::string driver = host.link(card.file("driver"));
-    if (driver == "mlx5_core" || driver == "mlx4_core") {
+    if (is_connectx_driver(driver)) {
         return binding.ok(fmt::format("it is bound to {}, as it should stay", driver));
     }
     return binding.problem(

@@ -2,20 +2,16 @@
 #include <fmt/format.h>
 #include <linux/capability.h>
 
-#include <array>
-
 #include "base/numbers.h"
 #include "base/units.h"
 #include "doctor/checks.h"
+#include "doctor/pci_drivers.h"
 
 namespace ronic::doctor {
 namespace {
 
 constexpr uint64_t kSmallHugepage = 2 * kMebibyte;
 constexpr std::string_view kMellanox = "0x15b3";
-constexpr std::string_view kVfio = "vfio-pci";
-// Devices with these drivers, or none, do not keep VFIO from their group.
-constexpr std::array<std::string_view, 4> kHarmlessDrivers = {"", kVfio, "pci-stub", "pcieport"};
 
 // The folder has one like hugepages-2048kB for each size.
 uint64_t free_hugepage_bytes(const Host& host, const std::string& folder) {
@@ -87,8 +83,7 @@ Finding check_iommu(const Host& host) {
 }
 
 bool is_on_uio(const Host& host, const Card& card) {
-    const std::string driver = host.link(card.file("driver"));
-    return driver == "igb_uio" || driver == "uio_pci_generic";
+    return is_uio_driver(host.link(card.file("driver")));
 }
 
 Finding check_binding(const Host& host, const Card& card) {
@@ -115,7 +110,7 @@ Finding check_group(const Host& host, const Card& card, const std::string& group
     std::vector<std::string> others;
     for (const std::string& address : host.names(card.file("iommu_group/devices"))) {
         const std::string driver = host.link(Card{address}.file("driver"));
-        if (address != card.address && std::ranges::count(kHarmlessDrivers, driver) == 0) {
+        if (address != card.address && keeps_group_from_vfio(driver)) {
             others.push_back(address);
         }
     }
