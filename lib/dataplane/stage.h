@@ -56,7 +56,7 @@ public:
     // An lcore says so when it changes.
     virtual void on_pressure(Pressure /*pressure*/) {}
 
-    // Set by the executor, and left unset for a stage that it polls anyway.
+    // Set by the executor.
     void set_waker(Waker* waker) { waker_ = waker; }
 
     void wake() const {

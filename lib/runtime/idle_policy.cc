@@ -22,7 +22,7 @@ Instant yield_core() {
 }  // namespace
 
 // A program that polls on the same core would otherwise wait out a whole time slice, while its
-// queues run dry. It soon gives the core back. A thread that does not is not offered it again.
+// queues run dry. It soon gives the core back. If another thread does not, the yields pause.
 void IdlePolicy::on_work(Instant now) {
     last_work_ = now;
     if (next_busy_yield_ == kNever) {

@@ -23,8 +23,9 @@ public:
     void after_sending();
 
     // For selective retransmission, where a response that is overtaken is not taken to be lost.
-    // The first stops at a READ or atomic. The second passes packets that are in place already.
+    // It stops at a READ or atomic.
     void on_sends_acknowledged(wire::Psn end, const wire::Frame& news);
+    // Passes response packets that are in place already.
     void on_placed(const wire::Frame& news, uint64_t packets = 1);
 
 private:

@@ -39,9 +39,9 @@ struct Shape {
 
 // One run of packets, over as many WQEs as it has room for. It keeps the cursor and the turn's
 // allowance to itself until finish(), so that they can stay in registers.
-class ExpressRun {
+class SendRun {
 public:
-    ExpressRun(Core& core, QueuePair& qp, const Turn& turn)
+    SendRun(Core& core, QueuePair& qp, const Turn& turn)
         : core_(core),
           qp_(qp),
           queue_(qp.send_queue),
@@ -175,7 +175,7 @@ private:
     };
     bool suited = sends_plainly(core, qp);
     while (suited && has_work() && turn.begin_run()) {
-        ExpressRun run(core, qp, turn);
+        SendRun run(core, qp, turn);
         suited = run.open();
         while (suited && run.open() && has_work()) {
             suited = run.send_wqe();

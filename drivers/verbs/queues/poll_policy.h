@@ -69,7 +69,7 @@ private:
 
     static constexpr std::chrono::microseconds kNap{150};
     static constexpr std::chrono::nanoseconds kYieldToNobody{1500};
-    // Primes, so that a loop over several devices' CQs comes to check each device.
+    // Odd counts, so that a loop over several devices' CQs comes to check each device.
     static constexpr unsigned kFewestPolls = 31;
     static constexpr unsigned kMostPolls = 251;
     static constexpr unsigned kYieldsPerDaemonCheck = 1021;
