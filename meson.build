@@ -1,5 +1,6 @@
 project('ronic', 'cpp',
   version: '0.1.0',
+  license: 'BSD-3-Clause',
   meson_version: '>= 1.0',
   default_options: [
     'cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'werror=true',
@@ -21,19 +22,23 @@ includes = include_directories('lib', '.')
 threads = dependency('threads')
 fmt = dependency('fmt')
 
+# The command finds its other files from its own place, so they are installed here in the layout
+# of the build folder, and bin/ronic is a link.
+private_folder = 'lib/ronic'
+
 # A folder is one static library, NAME_dep. Folders come in the order of their layers.
 folders = [
   'lib/base',
   'lib/wire', 'lib/hostif', 'lib/memory', 'lib/dataplane', 'lib/cc', 'lib/sched', 'lib/cache',
   'lib/hpcc',
   'lib/transport', 'lib/cm', 'lib/runtime', 'lib/net', 'lib/fabric',
-  'lib/fault', 'lib/capture', 'lib/decode',
+  'lib/fault', 'lib/capture', 'lib/decode', 'lib/plugin',
   'lib/nic',
   'lib/traffic',
   'lib/workload', 'lib/sim', 'lib/control', 'lib/config', 'lib/experiment', 'lib/shell',
   'lib/doctor', 'lib/realtime',
   'drivers/ethdev', 'drivers/hostmem', 'drivers/verbs',
-  'report', 'app',
+  'report', 'app', 'packaging',
 ]
 foreach folder : folders
   subdir(folder)

@@ -3,14 +3,23 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "app/socket_path.h"
 #include "hostif/socket.h"
+#include "plugin/loader.h"
 
 namespace ronic::app {
 namespace {
 
 constexpr const char* kLibraryFromExecutable = "../drivers/verbs/libronic-verbs.so";
+constexpr const char* kPluginsFromExecutable = "../plugins";
+constexpr const char* kPluginVariable = "RONIC_PLUGIN_PATH";
+
+std::filesystem::path from_executable(const char* relative) {
+    const std::filesystem::path executable = std::filesystem::read_symlink("/proc/self/exe");
+    return (executable.parent_path() / relative).lexically_normal();
+}
 
 void set(const char* name, const std::string& value) {
     checked(setenv(name, value.c_str(), 1), "setenv");
@@ -38,21 +47,41 @@ void preload(const std::filesystem::path& library) {
 
 }  // namespace
 
-std::string find_verbs_library() {
-    const std::filesystem::path folder =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    std::string library = (folder / kLibraryFromExecutable).lexically_normal();
-    if (!std::filesystem::exists(library)) {
+std::string find_own_file(const char* relative) {
+    std::string path = from_executable(relative);
+    if (!std::filesystem::exists(path)) {
         throw std::runtime_error(
-            fmt::format("{} is missing; build it, and if you copy ronic elsewhere, copy it too or "
-                        "use a symbolic link",
-                        library));
+            fmt::format("{} is missing; build or install it, and if you copy ronic elsewhere, copy "
+                        "it too or use a symbolic link",
+                        path));
     }
+    return path;
+}
+
+std::string find_verbs_library() {
+    std::string library = find_own_file(kLibraryFromExecutable);
     if (library.find(':') != std::string::npos) {
         throw std::runtime_error(fmt::format(
-            "{} cannot be preloaded from a path with a colon; move the build folder", library));
+            "{} cannot be preloaded from a path with a colon; move its folder", library));
     }
     return library;
+}
+
+void set_plugin_folders() {
+    std::vector<std::string> folders;
+    // With file capabilities, the caller must not choose what code runs.
+    if (const char* given = secure_getenv(kPluginVariable)) {
+        std::istringstream list(given);
+        for (std::string folder; std::getline(list, folder, ':');) {
+            if (!folder.empty()) {
+                folders.push_back(std::filesystem::absolute(folder).lexically_normal());
+            }
+        }
+        // A daemon that this process starts may have another current folder.
+        set(kPluginVariable, fmt::to_string(fmt::join(folders, ":")));
+    }
+    folders.push_back(from_executable(kPluginsFromExecutable));
+    plugin::search_in(std::move(folders));
 }
 
 void export_devices(const std::string& socket, const std::string& library) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "app/commands.h"
+#include "app/environment.h"
 #include "app/report.h"
 #include "app/streams.h"
 
@@ -228,6 +229,7 @@ int dispatch(std::span<char*> words) {
 int main(int argc, char** argv) {
     try {
         ronic::app::reserve_standard_streams();
+        ronic::app::set_plugin_folders();
         return ronic::app::dispatch({argv, static_cast<size_t>(argc)});
     } catch (const std::exception& error) {
         ronic::app::report(error.what());

@@ -4,7 +4,9 @@ report_program = custom_target(
     '/usr/bin/python3', '-I', '-m', 'zipapp', report_folder, '--main', 'ronic_report.main:main',
     '--output', '@OUTPUT@',
   ],
-  depend_files: report_sources)
+  depend_files: report_sources,
+  install: true,
+  install_dir: private_folder / 'app')
 
 ronic = executable('ronic',
   'child.cc', 'cli.cc', 'console.cc', 'daemon.cc', 'daemon_log.cc', 'decode.cc', 'doctor.cc',
@@ -15,9 +17,12 @@ ronic = executable('ronic',
   link_depends: report_program,
   cpp_args: '-DRONIC_VERSION="@0@"'.format(meson.project_version()),
   override_options: control_path,
+  export_dynamic: true,  # Plugins call into it.
+  install: true,
+  install_dir: private_folder / 'app',
   dependencies: [
-    config_dep, control_dep, decode_dep, doctor_dep, ethdev_dep, hostmem_dep, nic_dep, realtime_dep,
-    runtime_dep, shell_dep, simulator_dep,
+    config_dep, control_dep, decode_dep, doctor_dep, ethdev_dep, hostmem_dep, nic_dep, plugin_dep,
+    realtime_dep, runtime_dep, shell_dep, simulator_dep,
     dependency('CLI11'), dependency('libedit', include_type: 'system'),
     dependency('prometheus-cpp-pull'),
   ])

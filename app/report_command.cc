@@ -1,10 +1,7 @@
 // `ronic report`: hands over to the Python program that the build puts beside this one.
-#include <fmt/core.h>
-
-#include <filesystem>
-
 #include "app/child.h"
 #include "app/commands.h"
+#include "app/environment.h"
 
 namespace ronic::app {
 namespace {
@@ -16,14 +13,7 @@ constexpr const char* kReportProgram = "ronic-report.pyz";
 }  // namespace
 
 int report_command(const ReportOptions& options) {
-    const std::string program =
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename(kReportProgram);
-    if (!std::filesystem::exists(program)) {
-        throw std::runtime_error(
-            fmt::format("{} is missing; build it, and if you copy ronic elsewhere, copy it too or "
-                        "use a symbolic link",
-                        program));
-    }
+    const std::string program = find_own_file(kReportProgram);
     // -I keeps out the current folder, PYTHONPATH and the user's own packages.
     std::vector<std::string> command = {kPython, "-I", program,
                                         options.out.value_or(options.folders.front())};

@@ -32,4 +32,6 @@ verbs_library = shared_library('ronic-verbs',
   dependencies: verbs_memory_dep,
   gnu_symbol_visibility: 'hidden',
   link_args: verbs_link_args,
-  link_depends: verbs_exports)
+  link_depends: verbs_exports,
+  install: true,
+  install_dir: private_folder / 'drivers/verbs')

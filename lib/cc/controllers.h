@@ -1,6 +1,7 @@
 // The congestion controllers by name.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,13 +9,16 @@
 
 namespace ronic::cc {
 
-const std::vector<Kind>& kinds();
+std::span<const Kind> kinds();
 std::vector<std::string> controller_names();
 
 // An unknown name throws.
 const Kind& kind_named(const std::string& name);
 
-// The byte that goes before a kind's notes.
+// For a plugin's, from one thread at a time. Throws if its name or its tag is taken.
+void add_kind(const Kind& kind);
+
+// The byte that goes before the notes of one of kinds().
 uint8_t tag_of(const Kind& kind);
 
 // What a switch does to a note with this tag. Null for nothing.

@@ -21,7 +21,11 @@ std::optional<double> preset_value(const Preset& preset, std::string_view parame
 
 double Kind::value_of(std::string_view parameter, const Config& config) const {
     const auto declared = std::ranges::find(parameters, parameter, &Parameter::name);
-    invariant(declared != parameters.end(), "a controller read a parameter that it does not list");
+    if (declared == parameters.end()) {
+        const std::string what = "the controller " + std::string(name) + " read the parameter " +
+                                 std::string(parameter) + ", which it does not list";
+        invariant_broken(what.c_str(), std::source_location::current());
+    }
     const auto found = config.tunings.find(name);
     if (found == config.tunings.end()) {
         return declared->standard;

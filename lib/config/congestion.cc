@@ -5,6 +5,7 @@
 #include "base/registry.h"
 #include "cc/controllers.h"
 #include "config/parameters.h"
+#include "config/plugins.h"
 
 namespace ronic::config {
 namespace {
@@ -35,9 +36,9 @@ void read_tuning(Section& section, const cc::Kind& kind, cc::Config& config) {
 }  // namespace
 
 void read_congestion(Section& section, cc::Config& config) {
-    section.read("controller", config.controller, OneOf{cc::controller_names()});
-    read_numbered(section, "by_priority", 0, config.by_priority, OneOf{cc::controller_names()},
-                  std::identity{});
+    const PartName controller{cc::controller_names};
+    section.read("controller", config.controller, controller);
+    read_numbered(section, "by_priority", 0, config.by_priority, controller, std::identity{});
     section.read("cnp_interval_us", config.cnp_interval, Duration{1us, 1s});
     section.read("cnp_priority", config.cnp_priority, Integer{0, kPriorities - 1});
     section.read("ack_priority", config.ack_priority, Integer{0, kPriorities - 1});
@@ -51,6 +52,7 @@ void read_congestion(Section& section, cc::Config& config) {
     section.read("base_rtt_us", config.base_rtt, Duration{1us, 10s});
     section.read("line_gbps", config.line_rate, limited_gigabits_per_second);
     section.nested("fixed", config.fixed, read_fixed_controller);
+    controller.load_those_with_keys_in(section);
     for (const cc::Kind& kind : cc::kinds()) {
         if (!kind.parameters.empty()) {
             section.nested(kind.name, config, [&](Section& own, cc::Config& target) {

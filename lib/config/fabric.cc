@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "config/parsers.h"
+#include "config/plugins.h"
 #include "fabric/policies.h"
 #include "wire/frame_writer.h"
 
@@ -71,13 +72,13 @@ uint32_t longest_frame_of(const nic::Config& nic) {
 }  // namespace
 
 void read_switch(Section& section, fabric::SwitchConfig& config) {
-    section.read("routing", config.routing, OneOf{fabric::routing_names()});
-    section.read("marking", config.marking, OneOf{fabric::marking_names()});
+    section.read("routing", config.routing, PartName{fabric::routing_names});
+    section.read("marking", config.marking, PartName{fabric::marking_names});
     if (const std::optional<Value> buffer = section.find("buffer");
         buffer && buffer->node().find("limit_kb") != nullptr) {
         config.admission = "static";
     }
-    section.read("admission", config.admission, OneOf{fabric::admission_names()});
+    section.read("admission", config.admission, PartName{fabric::admission_names});
     section.read("pfc", config.pfc, boolean);
     section.read("pfc_priorities", config.pfc_priorities, Priorities{});
     section.read("strict_priorities", config.strict_priorities, Priorities{});

@@ -7,13 +7,14 @@ endforeach
 configure_file(input: 'profile_rows.inc.in', output: 'profile_rows.inc',
   configuration: {'ROWS': '\n'.join(profile_rows)})
 
-config_needs = [fabric_dep, hpcc_dep, nic_dep, workload_dep, dependency('yaml-cpp')]
+config_needs = [fabric_dep, hpcc_dep, nic_dep, plugin_dep, workload_dep, dependency('yaml-cpp')]
 config_dep = declare_dependency(
   link_with: static_library('config',
     'document.cc', 'node.cc', 'overrides.cc', 'parsers.cc', 'plan.cc', 'reader.cc',
     'tree_builder.cc', 'variables.cc',
     'cache.cc', 'congestion.cc', 'extensions.cc', 'fabric.cc', 'listing.cc', 'load.cc', 'nics.cc',
     'ports.cc', 'profiles.cc', 'scheduler.cc', 'sections.cc', 'size_rule.cc', 'topology.cc',
+    'plugins.cc',
     'hpcc_routing.cc', 'hpcc_scenario.cc', 'scenario.cc', 'workload.cc',
     override_options: control_path,
     dependencies: config_needs),

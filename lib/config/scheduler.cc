@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/parameters.h"
+#include "config/plugins.h"
 
 namespace ronic::config {
 namespace {
@@ -33,12 +34,14 @@ void read_policy_keys(Section& section, const std::string& policy, sched::Config
 }  // namespace
 
 void read_scheduler(Section& section, sched::Config& config) {
-    section.read("policy", config.policy, OneOf{sched::policy_names()});
+    const PartName policy_name{sched::policy_names};
+    section.read("policy", config.policy, policy_name);
     section.read("weights", config.weights, per_priority<uint32_t>(Integer{1, sched::kMaxWeight}));
     section.read("credit_packets", config.credits, Integer{1, sched::kMaxCredits});
     section.read("quantum_bytes", config.quantum_bytes, Integer{1, kMostQuantumBytes});
     section.read("quantum_packets", config.quantum_packets, Integer{1, sched::kMaxCredits});
     section.nested("limits", config.limits, read_limits);
+    policy_name.load_those_with_keys_in(section);
     for (const std::string& policy : sched::policy_names()) {
         if (!sched::parameters_of(policy).empty()) {
             section.nested(policy, config, [&](Section& own, sched::Config& target) {

@@ -7,35 +7,27 @@
 namespace ronic::fabric {
 namespace {
 
-template <typename Make>
-struct Row {
-    const char* name;
-    Make make;
-};
-
-using RouterRow = Row<decltype(&make_router)>;
-using MarkerRow = Row<decltype(&make_marker)>;
-using AdmissionRow = Row<decltype(&make_admission)>;
-
 std::unique_ptr<Marker> make_no_marker(const PortSetup& /*setup*/) {
     return nullptr;
 }
 
-constexpr std::array kRouters = {
-    RouterRow{"ecmp", make_ecmp},
-    RouterRow{"flowlet", make_flowlet},
-};
+Registry<RouterKind>& routers() {
+    static Registry<RouterKind> table("routing policy",
+                                      {{"ecmp", make_ecmp}, {"flowlet", make_flowlet}});
+    return table;
+}
 
-constexpr std::array kMarkers = {
-    MarkerRow{"none", make_no_marker},
-    MarkerRow{"ecn", make_ecn},
-    MarkerRow{"tcd", make_tcd},
-};
+Registry<MarkerKind>& markers() {
+    static Registry<MarkerKind> table(
+        "marking policy", {{"none", make_no_marker}, {"ecn", make_ecn}, {"tcd", make_tcd}});
+    return table;
+}
 
-constexpr std::array kAdmissions = {
-    AdmissionRow{"dynamic", make_dynamic_limit},
-    AdmissionRow{"static", make_static_limit},
-};
+Registry<AdmissionKind>& admissions() {
+    static Registry<AdmissionKind> table(
+        "admission policy", {{"dynamic", make_dynamic_limit}, {"static", make_static_limit}});
+    return table;
+}
 
 }  // namespace
 
@@ -51,28 +43,40 @@ uint64_t Transit::flow_hash() const {
     return macs + (uint64_t{wire::load32(ip + ip_size)} << 32);
 }
 
+void add_kind(const RouterKind& kind) {
+    routers().add(kind);
+}
+
+void add_kind(const MarkerKind& kind) {
+    markers().add(kind);
+}
+
+void add_kind(const AdmissionKind& kind) {
+    admissions().add(kind);
+}
+
 std::vector<std::string> routing_names() {
-    return names_in(kRouters);
+    return routers().names();
 }
 
 std::vector<std::string> marking_names() {
-    return names_in(kMarkers);
+    return markers().names();
 }
 
 std::vector<std::string> admission_names() {
-    return names_in(kAdmissions);
+    return admissions().names();
 }
 
 std::unique_ptr<Router> make_router(const SwitchConfig& config, uint64_t seed) {
-    return row_named(kRouters, config.routing, "routing policy").make(config, seed);
+    return routers().named(config.routing).make(config, seed);
 }
 
 std::unique_ptr<Marker> make_marker(const PortSetup& setup) {
-    return row_named(kMarkers, setup.config.marking, "marking policy").make(setup);
+    return markers().named(setup.config.marking).make(setup);
 }
 
 std::unique_ptr<Admission> make_admission(const PortSetup& setup) {
-    return row_named(kAdmissions, setup.config.admission, "admission policy").make(setup);
+    return admissions().named(setup.config.admission).make(setup);
 }
 
 }  // namespace ronic::fabric

@@ -60,6 +60,27 @@ struct PortSetup {
     uint64_t seed = 0;
 };
 
+// How a policy's file describes it.
+struct RouterKind {
+    const char* name = "";
+    std::unique_ptr<Router> (*make)(const SwitchConfig& config, uint64_t seed) = nullptr;
+};
+
+struct MarkerKind {
+    const char* name = "";
+    std::unique_ptr<Marker> (*make)(const PortSetup& setup) = nullptr;
+};
+
+struct AdmissionKind {
+    const char* name = "";
+    std::unique_ptr<Admission> (*make)(const PortSetup& setup) = nullptr;
+};
+
+// For a plugin's, from one thread at a time. They throw if the name is taken.
+void add_kind(const RouterKind& kind);
+void add_kind(const MarkerKind& kind);
+void add_kind(const AdmissionKind& kind);
+
 std::vector<std::string> routing_names();
 std::vector<std::string> marking_names();
 std::vector<std::string> admission_names();

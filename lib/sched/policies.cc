@@ -1,40 +1,42 @@
 // The table of policies.
+#include "sched/policies.h"
+
 #include "base/registry.h"
-#include "sched/policy.h"
 
 namespace ronic::sched {
 namespace {
 
-struct Row {
-    const char* name;
-    std::unique_ptr<Policy> (*make)(const Config&);
-    std::vector<Parameter> (*parameters)() = nullptr;
-};
-
-constexpr std::array kPolicies = {
-    Row{"strict", make_strict, strict_parameters}, Row{"weighted", make_weighted},
-    Row{"round_robin", make_round_robin},          Row{"fifo", make_fifo},
-    Row{"drr", make_drr, drr_parameters},          Row{"smart", make_smart, smart_parameters},
-    Row{"wqefc", make_wqefc, wqefc_parameters},    Row{"lottery", make_lottery, lottery_parameters},
-};
-
-const Row& policy_named(const std::string& name) {
-    return row_named(kPolicies, name, "scheduling policy");
+Registry<Kind>& policy_table() {
+    static Registry<Kind> table("scheduling policy",
+                                {
+                                    {"strict", make_strict, strict_parameters()},
+                                    {"weighted", make_weighted},
+                                    {"round_robin", make_round_robin},
+                                    {"fifo", make_fifo},
+                                    {"drr", make_drr, drr_parameters()},
+                                    {"smart", make_smart, smart_parameters()},
+                                    {"wqefc", make_wqefc, wqefc_parameters()},
+                                    {"lottery", make_lottery, lottery_parameters()},
+                                });
+    return table;
 }
 
 }  // namespace
 
+void add_kind(const Kind& kind) {
+    policy_table().add(kind);
+}
+
 std::vector<std::string> policy_names() {
-    return names_in(kPolicies);
+    return policy_table().names();
 }
 
 std::vector<Parameter> parameters_of(const std::string& policy) {
-    const Row& row = policy_named(policy);
-    return row.parameters != nullptr ? row.parameters() : std::vector<Parameter>{};
+    return policy_table().named(policy).parameters;
 }
 
 std::unique_ptr<Policy> make_policy(const Config& config) {
-    return policy_named(config.policy).make(config);
+    return policy_table().named(config.policy).make(config);
 }
 
 }  // namespace ronic::sched

@@ -1,0 +1,32 @@
+# What a plugin may include, by folder. These include no other header of ours.
+public_headers = {
+  'base': ['fifo.h', 'list.h', 'pacer.h', 'parameter.h', 'random.h', 'timer_wheel.h', 'units.h'],
+  'wire': ['address.h', 'bytes.h', 'layout.h', 'traffic_class.h'],
+  'cc': ['config.h', 'controller.h', 'kind.h', 'note.h', 'rate_controller.h'],
+  'sched': ['class_queues.h', 'config.h', 'flow.h', 'messages.h', 'policies.h', 'policy.h'],
+  'fabric': ['config.h', 'policies.h', 'routes.h', 'topology.h'],
+  'plugin': ['plugin.h'],
+}
+public_files = []
+foreach folder, names : public_headers
+  foreach name : names
+    header = files('..' / folder / name)
+    install_headers(header, subdir: 'ronic' / folder)
+    public_files += header
+  endforeach
+endforeach
+
+# Layouts change between versions too. Meson runs this again when one of the files changes.
+digest = run_command('sh', '-c', 'cat "$@" | sha256sum', 'sh', public_files, check: true)
+configure_file(input: 'ronic_interface.h.in', output: 'ronic_interface.h',
+  configuration: {'VERSION': meson.project_version(), 'DIGEST': digest.stdout().substring(0, 12)},
+  install_dir: get_option('includedir') / 'ronic')
+install_emptydir(private_folder / 'plugins')
+
+plugin_needs = [cc_dep, fabric_dep, sched_dep]
+plugin_dep = declare_dependency(
+  link_with: static_library('plugin',
+    'loader.cc',
+    override_options: control_path,
+    dependencies: plugin_needs),
+  dependencies: plugin_needs)

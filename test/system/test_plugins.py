@@ -1,0 +1,195 @@
+"""Controllers and policies that are built against an installation, and loaded by name."""
+
+import contextlib
+import re
+import shutil
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+from harness import CHECKOUT, Argument, Result, Sandbox
+from installed import installed_prefix
+from links import over_ring, pingpong
+from simulations import Simulated
+
+pytestmark = pytest.mark.xdist_group("plugins")
+prefix = pytest.fixture(scope="module")(installed_prefix)
+
+# Built-in parts under other names, which must then give the same results.
+TWINS = {
+    "drain2": ("cc/drain.cc", "ronic::cc::drain_kind()"),
+    "flowlet2": ("fabric/flowlet.cc",
+                 'ronic::fabric::RouterKind{"flowlet2", ronic::fabric::make_flowlet}'),
+    "ecn2": ("fabric/ecn.cc", 'ronic::fabric::MarkerKind{"ecn2", ronic::fabric::make_ecn}'),
+    "static2": ("fabric/static_limit.cc",
+                'ronic::fabric::AdmissionKind{"static2", ronic::fabric::make_static_limit}'),
+}
+
+INCAST = """\
+duration: 1ms
+warmup: 300us
+topology: {type: leaf_spine, leaves: 2, spines: 2, hosts_per_leaf: 4, link_gbps: 25}
+switch: {ecn: {kmin_kb: 10, kmax_kb: 40}, flowlet_gap_us: 5}
+workload:
+  writes: {pattern: stream, senders: 1-7, receivers: 0, size: 100000, depth: 2}
+"""
+
+MIXED = """\
+duration: 1ms
+topology: {type: pair, link_gbps: 100}
+workload:
+  long: {pattern: stream, senders: 0, receivers: 1, size: 100000, qps: 128, depth: 1}
+  short: {pattern: stream, senders: 0, receivers: 1, size: 2000, depth: 1}
+"""
+
+
+@pytest.fixture(scope="module")
+def plugins(installation: Path, prefix: Path) -> Iterator[Path]:
+    """A folder with the examples and the twins, built by the examples' Makefile."""
+    with contextlib.closing(Sandbox(installation)) as workshop:
+        for source in (prefix / "share/ronic/examples").iterdir():
+            shutil.copy(source, workshop.folder)
+        for name, (path, part) in TWINS.items():
+            source = (CHECKOUT / "lib" / path).read_text().replace('"drain"', '"drain2"')
+            workshop.write(f"{name}.cc",
+                           f'{source}#include "plugin/plugin.h"\nRONIC_PLUGIN({part})\n')
+        workshop.run("make", "CXXFLAGS=-Wall -Werror", timeout=300,
+                     env={"PKG_CONFIG_PATH": str(prefix / "share/pkgconfig")}).check()
+        yield workshop.folder
+
+
+class User:
+    """Runs the installed command with a plugin path."""
+
+    def __init__(self, sandbox: Sandbox, prefix: Path, path: Argument) -> None:
+        self.sandbox = sandbox
+        self.command = prefix / "bin/ronic"
+        self.env = {"RONIC_PLUGIN_PATH": str(path)}
+
+    def ronic(self, *words: Argument) -> Result:
+        return self.sandbox.run(self.command, *words, env=self.env)
+
+    def simulate(self, scenario: str, *settings: str) -> Simulated:
+        out = self.sandbox.new_path("results")
+        result = self.ronic("sim", self.sandbox.write("scenario.yaml", scenario), "--out", out,
+                            *(f"--set={setting}" for setting in settings))
+        return Simulated(result.check(), out)
+
+    def refusal(self, *settings: str) -> str:
+        result = self.ronic("run", *(f"--set={setting}" for setting in settings), "--", "true")
+        assert result.status == 1, str(result)
+        return result.stderr
+
+
+@pytest.fixture
+def user(sandbox: Sandbox, prefix: Path, plugins: Path) -> User:
+    """Its own folder comes first on its path."""
+    return User(sandbox, prefix, f"missing::.:{plugins}")
+
+
+def test_the_example_controller_shortens_the_queue_as_its_key_says(user: User) -> None:
+    cutting = user.simulate(INCAST, "congestion.controller=aimd")
+    deaf = user.simulate(INCAST, "congestion={controller: AIMD, aimd: {cut: 0}}")
+    assert cutting.value("queue_p99_kb") < 0.5 * deaf.value("queue_p99_kb")
+    assert cutting.value("gbps") > 0.8 * deaf.value("gbps")
+
+
+def test_the_example_policy_favours_the_messages_that_its_key_calls_short(user: User) -> None:
+    favoured = user.simulate(MIXED, "scheduler.policy=short_first")
+    too_long = user.simulate(MIXED, "scheduler.policy=short_first",
+                             "scheduler.short_first.short_bytes=1000")
+    assert favoured.value("p50_us", "short") < 0.5 * too_long.value("p50_us", "short")
+
+
+@pytest.mark.parametrize("key, name, other", [
+    ("congestion.controller", "drain", "none"), ("switch.routing", "flowlet", "ecmp"),
+    ("switch.marking", "ecn", "none"), ("switch.admission", "static", "dynamic"),
+])
+def test_a_built_in_part_gives_the_same_results_as_a_plugin(user: User, key: str, name: str,
+                                                            other: str) -> None:
+    twin = user.simulate(INCAST, f"{key}={name}2").rows()
+    assert twin == user.simulate(INCAST, f"{key}={name}").rows()
+    assert twin != user.simulate(INCAST, f"{key}={other}").rows()
+
+
+def test_a_daemon_loads_plugins_at_its_start_and_while_it_runs(user: User) -> None:
+    daemon = user.sandbox.daemon("--set", "scheduler.policy=short_first", env=user.env)
+    daemon.ask("set congestion {controller: aimd, aimd: {cut: 0.5}}")
+    link = over_ring(daemon)
+    link.run(pingpong("-n", 50))
+    link.assert_carried(100)
+    shown = daemon.cli("-c", "show config ronic0").check().stdout
+    assert re.search(r"aimd\.cut +0\.5\n", shown) and re.search(r"policy +short_first\n", shown)
+
+
+def test_a_private_daemon_loads_from_the_installed_folder(sandbox: Sandbox, prefix: Path,
+                                                          plugins: Path) -> None:
+    folder = sandbox.run("pkg-config", "--variable=plugindir", "ronic",
+                         env={"PKG_CONFIG_PATH": str(prefix / "share/pkgconfig")}).stdout.strip()
+    user = User(sandbox, prefix, "")
+    assert "expected one of" in user.refusal("congestion.controller=aimd")
+    placed = Path(shutil.copy(plugins / "aimd.so", folder))
+    try:
+        shown = user.ronic("run", "--set", "congestion.controller=aimd", "--",
+                           user.command, "cli", "-c", "show config ronic0.congestion").check()
+        assert re.search(r"aimd\.step_mbps +500", shown.stdout)
+        sandbox.write("aimd.so", "The path comes first.")
+        assert "not a plugin" in User(sandbox, prefix, ".").refusal("congestion.controller=aimd")
+    finally:
+        placed.unlink()
+
+
+def test_a_controllers_tag_does_not_depend_on_what_else_is_loaded(user: User) -> None:
+    def frames(*others: str) -> bytes:
+        run = user.simulate(INCAST, "duration=10us", "warmup=0us", "workload.writes.size=4096",
+                            "simulation.capture=[h0]", *others,
+                            "congestion.by_priority={0: drain2}")
+        [capture] = run.folder.rglob("*.pcap")
+        return capture.read_bytes()
+
+    assert frames() == frames("congestion.controller=aimd")
+
+
+def test_a_plugins_keys_are_checked_even_where_it_is_not_chosen(user: User) -> None:
+    user.ronic("run", "--set", "congestion.aimd.cut=0.5", "--", "true").check()
+    assert "congestion.aimd.cut: expected a number from 0 to 1" in user.refusal(
+        "congestion.aimd.cut=2")
+    assert "did you mean short_bytes?" in user.refusal("scheduler.short_first.short_byte=1")
+    assert "scheduler.aimd: unknown key" in user.refusal("scheduler.aimd.cut=0.5")
+
+
+@pytest.mark.parametrize("name", ["aimdd", "aimd.so", "./aimd", "{plugins}/aimd", "below/aimd"])
+def test_an_unknown_name_or_a_path_is_answered_with_the_known_names(user: User, plugins: Path,
+                                                                    name: str) -> None:
+    (user.sandbox.folder / "below").symlink_to(plugins)
+    said = user.refusal("congestion.controller=" + name.format(plugins=plugins))
+    assert "expected one of none, fixed, dcqcn" in said and f" or {plugins} or " in said
+
+
+def test_a_plugin_of_another_kind_is_called_what_it_is(user: User) -> None:
+    said = user.refusal("scheduler.policy=aimd")
+    assert "aimd.so is a congestion controller; expected one of strict" in said
+
+
+@pytest.mark.parametrize("pattern, other", [(rb"(?<=for ronic )\d", b"9"),
+                                            (rb"(?<=\(headers )\w", b"x")])
+def test_a_plugin_for_another_version_is_refused(user: User, plugins: Path, pattern: bytes,
+                                                 other: bytes) -> None:
+    stale = user.sandbox.folder / "aimd.so"
+    stale.write_bytes(re.sub(pattern, other, (plugins / "aimd.so").read_bytes()))
+    assert re.search(f"controller: cannot load {stale}: it was built for ronic .*, and this is "
+                     ".*; build it again", user.refusal("congestion.controller=aimd"))
+
+
+def test_a_daemon_takes_a_plugin_once_its_file_is_mended(user: User, plugins: Path) -> None:
+    daemon = user.sandbox.daemon(env=user.env)
+    broken = user.sandbox.write("aimd.so", "")
+    assert "not a plugin" in daemon.cli("-c", "set congestion.controller aimd").stderr
+    shutil.copy(plugins / "aimd.so", broken)
+    daemon.ask("set congestion.controller aimd")
+
+
+def test_a_plugin_must_have_its_files_name(user: User, plugins: Path) -> None:
+    shutil.copy(plugins / "drain2.so", user.sandbox.folder / "other.so")
+    assert "it calls itself 'drain2'" in user.refusal("congestion.controller=other")
