@@ -138,8 +138,8 @@ void RunningNics::add(const ethdev::Attachment& attachment, const Log& log) {
     dataplane::Port& port = network_ ? network_->port_of(nics_.size()) : *attachment.port;
     const auto near_shard = std::bind_front(&runtime::Placement::prepare, &placement_);
     const nic::Nic& nic = nics_.emplace_back(
-        attachment.config,
-        nic::Surroundings{port, *pool_, placement_, log, attachment.resolver, near_shard});
+        attachment.config, nic::Surroundings{port, *pool_, placement_, log, attachment.resolver,
+                                             near_shard, arc4random});
     if (attachment.config.shards == 1) {
         place_by_role(nic);
     } else {

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "app/daemon_log.h"
 #include "app/monitoring.h"
@@ -15,6 +16,7 @@
 #include "control/cm/service.h"
 #include "control/server.h"
 #include "drivers/hostmem/process_memory.h"
+#include "nic/drain.h"
 #include "realtime/command.h"
 #include "shell/commands.h"
 #include "shell/tracked_settings.h"
@@ -72,6 +74,26 @@ std::unique_ptr<memory::AddressSpace> open_address_space(control::Process proces
                                                     std::move(process.memory));
 }
 
+// What is under way gets a moment to complete. A QP whose peer has gone would take much longer.
+void drain(const std::vector<nic::Nic*>& nics, const Log& log) {
+    using Clock = std::chrono::steady_clock;
+    constexpr auto kLongest = std::chrono::seconds(2);
+    constexpr auto kLookEvery = std::chrono::milliseconds(2);
+    for (const nic::Nic* nic : nics) {
+        nic::close_doorbells(*nic);
+    }
+    const Instant deadline = Clock::now() + kLongest;
+    for (const nic::Nic* nic : nics) {
+        while (nic::unfinished_qps(*nic) != 0 && Clock::now() < deadline) {
+            std::this_thread::sleep_for(kLookEvery);
+        }
+        if (const size_t left = nic::unfinished_qps(*nic); left != 0) {
+            log(fmt::format("{}: stopping with unfinished work on {} QPs", nic->config().name,
+                            left));
+        }
+    }
+}
+
 }  // namespace
 
 void serve(const config::Settings& settings, const Service& service) {
@@ -103,9 +125,11 @@ void serve(const config::Settings& settings, const Service& service) {
     realtime::add_experiment_command(commands, daemon, live_settings);
     const auto run_shell = std::bind_front(&shell::Table::run, &commands);
 
-    control::Server server(service.socket, {nics->all(), cm, open_address_space, run_shell, log});
+    control::Server server(service.socket, settings.control,
+                           {nics->all(), cm, open_address_space, run_shell, log});
     service.on_ready();
     server.serve(stop.get());
+    drain(nics->all(), log);
 }
 
 }  // namespace ronic::app

@@ -65,7 +65,7 @@ void require_daemon(const std::string& path) {
         "start one with `ronic daemon --socket {}`, or name another with --socket or ${}", path,
         kSocketVariable);
     if (error == std::errc::permission_denied) {
-        advice = "run as the daemon's user, or have that user give you write access to the socket";
+        advice = "join the socket's group, or have the daemon's `access` keys let you in";
     } else if (error == std::errc::filename_too_long) {
         advice = "a socket's absolute path may have at most 107 bytes";
     }

@@ -8,56 +8,16 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <mutex>
 
 #include "base/check.h"
 
 namespace ronic::hostmem {
 namespace {
 
-// One mapping's share of the limits.
-class Allowance {
-public:
-    explicit Allowance(uint64_t bytes) : bytes_(bytes) {
-        Usage& used = usage();
-        const std::lock_guard lock(used.mutex);
-        require(used.mappings < kMaxMappings && bytes <= kMaxMappedBytes - used.bytes, ENOMEM,
-                "the daemon can map no more of its clients' memory");
-        used.mappings += 1;
-        used.bytes += bytes;
-    }
-
-    Allowance(const Allowance&) = delete;
-    Allowance& operator=(const Allowance&) = delete;
-
-    ~Allowance() {
-        Usage& used = usage();
-        const std::lock_guard lock(used.mutex);
-        used.mappings -= 1;
-        used.bytes -= bytes_;
-    }
-
-private:
-    struct Usage {
-        std::mutex mutex;
-        uint64_t mappings = 0;
-        uint64_t bytes = 0;
-    };
-
-    // The kernel limits the process, so the count is the process's too.
-    static Usage& usage() {
-        static Usage used;
-        return used;
-    }
-
-    uint64_t bytes_;
-};
-
 class Window {
 public:
     Window(int file, uint64_t offset, uint64_t size)
-        : allowance_(size),
-          size_(size),
+        : size_(size),
           start_(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
                       static_cast<off_t>(offset))) {
         require(start_ != MAP_FAILED, errno, "mapping a client's pool");
@@ -71,7 +31,6 @@ public:
     std::byte* start() const { return static_cast<std::byte*>(start_); }
 
 private:
-    Allowance allowance_;
     size_t size_;
     void* start_;
 };

@@ -1,14 +1,10 @@
-// A client's pool, mapped on terms that keep the client from faulting or exhausting the daemon.
+// A client's pool, mapped on terms that keep the client from faulting the daemon.
 #pragma once
 
 #include "base/descriptor.h"
 #include "memory/address_space.h"
 
 namespace ronic::hostmem {
-
-// For all clients together: half of the default vm.max_map_count, and an eighth of the addresses.
-inline constexpr uint64_t kMaxMappings = 32768;
-inline constexpr uint64_t kMaxMappedBytes = uint64_t{1} << 44;
 
 class SharedPool {
 public:

@@ -76,6 +76,9 @@ Listing list_daemon(const Settings& settings) {
     Settings copy = settings;
     Section section(listing);
     read_daemon_sections(section, copy);
+    if (!copy.control.sockets.empty()) {
+        section.list("sockets", flow_text(*settings.given.find("sockets")));
+    }
     if (copy.fabric) {
         section.list("topology", flow_text(*settings.given.find("topology")));
         section.nested("switch", copy.fabric->switches, read_switch);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "config/access.h"
 #include "config/document.h"
 #include "config/fabric.h"
 #include "config/nics.h"
@@ -107,6 +108,7 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
     }
     read_stage_sections(section, common, purpose.files);
     read_daemon_sections(section, settings);
+    const std::optional<Value> sockets = section.find("sockets");
     for (const char* key : {"workload", "warmup", "duration", "simulation"}) {
         section.find(key);
     }
@@ -126,6 +128,9 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
     }
     if (purpose.clock == Clock::kReal && settings.runtime.placement == runtime::Layout::kSharded) {
         divide_into_shards(settings);
+    }
+    if (purpose.clock == Clock::kReal && sockets) {
+        settings.control.sockets = read_sockets(*sockets, settings.nics);
     }
     return settings;
 }

@@ -15,6 +15,7 @@ config_dep = declare_dependency(
     'cache.cc', 'congestion.cc', 'extensions.cc', 'fabric.cc', 'listing.cc', 'load.cc', 'nics.cc',
     'ports.cc', 'profiles.cc', 'scheduler.cc', 'sections.cc', 'size_rule.cc', 'topology.cc',
     'plugins.cc',
+    'access.cc',
     'hpcc_routing.cc', 'hpcc_scenario.cc', 'scenario.cc', 'workload.cc',
     override_options: control_path,
     dependencies: config_needs),

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "config/access.h"
 #include "config/cache.h"
 #include "config/congestion.h"
 #include "config/extensions.h"
@@ -131,6 +132,8 @@ void read_identity_keys(Section& section, nic::Config& config) {
 
 void read_daemon_sections(Section& section, Settings& settings) {
     section.nested("runtime", settings.runtime, read_runtime);
+    section.nested("access", settings.control.access, read_access);
+    section.nested("quotas", settings.control.quotas, read_quotas);
     section.nested("metrics", settings, read_metrics);
     section.read("seed", settings.seed, Integer{0, UINT64_MAX});
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/node.h"
+#include "control/config.h"
 #include "fabric/config.h"
 #include "nic/config.h"
 #include "runtime/config.h"
@@ -54,6 +55,7 @@ struct Settings {
     // See TopologySettings.
     std::vector<std::optional<fabric::NodeId>> nodes_by_number;
     runtime::Config runtime;
+    control::Config control;
     uint64_t seed = 1;             // Each NIC's is drawn from it.
     std::string metrics_address;   // Where Prometheus may scrape, or empty.
     std::filesystem::path folder;  // That the files it names are relative to.

@@ -28,17 +28,32 @@ bool is_stale_socket(const std::string& path) {
     }
 }
 
+class Umask {
+public:
+    explicit Umask(mode_t mask) : before_(umask(mask)) {}
+    Umask(const Umask&) = delete;
+    Umask& operator=(const Umask&) = delete;
+    ~Umask() { umask(before_); }
+
+private:
+    mode_t before_;
+};
+
 }  // namespace
 
-Endpoint::Endpoint(std::string socket_path, std::span<nic::Nic* const> nics)
+Endpoint::Endpoint(std::string socket_path, std::span<nic::Nic* const> nics,
+                   const Permissions& permissions)
     : socket_path_(std::move(socket_path)), folder_(hostif::sysfs_folder(socket_path_)) {
     if (socket_path_.size() >= sizeof(sockaddr_un::sun_path)) {
         throw std::runtime_error("the socket's path, " + socket_path_ +
                                  ", is longer than 107 bytes; choose a shorter one with --socket");
     }
+    // Programs of every user may read the sysfs folder, which holds no secret. None of them can
+    // connect before the socket has its own permissions.
+    const Umask mask(S_IWGRP | S_IWOTH);
     claim();
     try {
-        publish(nics);
+        publish(nics, permissions);
     } catch (...) {
         remove_files();
         throw;
@@ -67,7 +82,7 @@ void Endpoint::claim() {
     }
 }
 
-void Endpoint::publish(std::span<nic::Nic* const> nics) {
+void Endpoint::publish(std::span<nic::Nic* const> nics, const Permissions& permissions) {
     if (fs::exists(fs::symlink_status(socket_path_)) && !is_stale_socket(socket_path_)) {
         throw std::runtime_error(
             socket_path_ + " exists and is not a dead daemon's socket; choose another --socket");
@@ -79,6 +94,7 @@ void Endpoint::publish(std::span<nic::Nic* const> nics) {
     // Bound through the folder's descriptor, since the staged path may be too long for a socket.
     const std::string staged = "/proc/self/fd/" + std::to_string(lock_.get()) + "/" + kStagedSocket;
     listener_ = hostif::Socket::listen(staged);
+    permissions.apply_to(folder / kStagedSocket);
     fs::rename(folder / kStagedSocket, socket_path_);
 }
 

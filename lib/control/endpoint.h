@@ -5,23 +5,26 @@
 #include <string>
 
 #include "base/descriptor.h"
+#include "control/permissions.h"
 #include "nic/nic.h"
 
 namespace ronic::control {
 
 class Endpoint {
 public:
-    // The socket appears last, already listening.
-    Endpoint(std::string socket_path, std::span<nic::Nic* const> nics);
+    // The socket appears last, already listening and with its permissions.
+    Endpoint(std::string socket_path, std::span<nic::Nic* const> nics,
+             const Permissions& permissions = Permissions());
     Endpoint(const Endpoint&) = delete;
     Endpoint& operator=(const Endpoint&) = delete;
     ~Endpoint();
 
     int listener() const { return listener_.get(); }
+    void stop_listening() { listener_ = {}; }
 
 private:
     void claim();
-    void publish(std::span<nic::Nic* const> nics);
+    void publish(std::span<nic::Nic* const> nics, const Permissions& permissions);
     void remove_files() const;
 
     std::string socket_path_;

@@ -1,65 +1,45 @@
-// The daemon's socket: it accepts programs and serves each on a thread of its own.
+// The daemon's sockets: it admits programs, and serves each connection on a thread of its own.
 #pragma once
 
-#include <sys/types.h>
-
-#include <functional>
 #include <list>
-#include <memory>
 #include <string>
-#include <vector>
 
-#include "base/descriptor.h"
-#include "control/shell_protocol.h"
-#include "memory/address_space.h"
-#include "nic/nic.h"
+#include "control/config.h"
+#include "control/ledger.h"
+#include "control/refusals.h"
+#include "control/services.h"
 
 namespace ronic::control {
 
-// What the kernel and the program itself told us of a connecting process.
-struct Process {
-    pid_t pid = 0;      // Zero if it is not visible from our PID namespace.
-    Descriptor pool;    // Unchecked.
-    Descriptor memory;  // Its /proc/self/mem, if it sent one.
-};
-
-// Throws std::system_error if the process's memory cannot be used.
-using OpenAddressSpace = std::function<std::unique_ptr<memory::AddressSpace>(Process process)>;
-
-class CmService;
-
-struct Services {
-    std::vector<nic::Nic*> nics;
-    CmService& cm;
-    OpenAddressSpace open_address_space;
-    RunShell run_shell;
-    Log log;
-};
-
-class Endpoint;
-
 class Server {
 public:
-    // Takes the path, lays out the devices' sysfs folder beside it and then makes the socket
-    // appear. A dead daemon's leftovers are replaced; a live daemon's path is refused with a
-    // message that says what to do.
-    Server(const std::string& socket_path, Services services);
+    // Takes each path, lays out the devices' sysfs folder beside it and then makes the socket
+    // appear, the main one last. A dead daemon's leftovers are replaced; a live daemon's path is
+    // refused with a message that says what to do.
+    Server(const std::string& socket_path, const Config& config, const Services& services);
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
 
     // Ends every session, which needs the NICs still running, and removes the files.
     ~Server();
 
-    // Serves until `stop_fd` is readable or hung up.
+    // Serves until `stop_fd` is readable or hung up. From then on connections are refused, and the
+    // sessions that are open go on.
     void serve(int stop_fd);
 
 private:
+    struct Door;
     class Worker;
 
-    void accept_one();
+    void open_door(const std::string& path, const Access& access, const std::string& key,
+                   Services services);
+    void accept_at(const Door& door);
+    void admit(const Door& door, hostif::Socket& connection);
 
-    Services services_;
-    std::unique_ptr<Endpoint> endpoint_;
+    Log log_;
+    std::list<Door> doors_;
+    Ledger ledger_;
+    Refusals refusals_;
     Descriptor worker_ended_;
     std::list<Worker> workers_;
 };

@@ -1,5 +1,6 @@
 #include "control/session.h"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -8,7 +9,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "control/charged_space.h"
 #include "control/event_pipe.h"
+#include "control/permissions.h"
+#include "control/refusals.h"
 #include "nic/context.h"
 #include "nic/shards.h"
 
@@ -17,23 +21,37 @@ namespace ronic::control {
 using namespace hostif;
 
 struct Session::Device {
+    // Its own three, and those by which the address space reaches the program.
+    static constexpr uint64_t kDescriptors = 6;
+
     Device(nic::Nic& on, std::unique_ptr<memory::AddressSpace> memory, uint64_t doorbell_offset,
-           const transport::Owner& owner)
+           const transport::Owner& owner, const std::shared_ptr<nic::Account>& account)
         : nic(on),
-          space(std::move(memory)),
-          context(nic, *space, async_events, doorbell_offset, owner) {
+          descriptors(account, nic::Quota::kDescriptors, kDescriptors),
+          space(std::move(memory), account),
+          context(nic, space, async_events, doorbell_offset, owner, account) {
         nic.shards().watch(wake.get());
     }
     ~Device() { nic.shards().unwatch(wake.get()); }
 
     nic::Nic& nic;
-    std::unique_ptr<memory::AddressSpace> space;
+    nic::Charge descriptors;
+    ChargedSpace space;
     Descriptor wake = make_event_descriptor();
     EventPipe async_events{EventPipe::Kind::kAsync};
     nic::Context context;
 };
 
 namespace {
+
+// A session's socket and pidfd; the two ends of a channel.
+constexpr uint64_t kDescriptorPair = 2;
+
+// A CQ can keep it after its handle has gone.
+struct CompletionChannel {
+    nic::Charge descriptors;
+    EventPipe pipe{EventPipe::Kind::kCompletion};
+};
 
 // Runs the request if it is one of `Requests`.
 template <typename Request, typename... Others>
@@ -47,20 +65,6 @@ Message execute_any(nic::Context& context, const Message& request) {
     throw_error(EOPNOTSUPP, "unknown command");
 }
 
-// std::system_error appends the errno's text, which the receiver will append again.
-std::string cause_of(const std::system_error& error) {
-    const std::string text = error.what();
-    return text.substr(0, text.rfind(": " + error.code().message()));
-}
-
-Message refusal_for(const std::runtime_error& error) {
-    constexpr size_t kLongestCause = 4096;
-    const auto* system = dynamic_cast<const std::system_error*>(&error);
-    const std::string cause = system != nullptr ? cause_of(*system) : error.what();
-    return {static_cast<uint32_t>(system != nullptr ? system->code().value() : EINVAL),
-            cause.substr(0, kLongestCause)};
-}
-
 // A program chooses its own name, which will be printed on someone's terminal.
 transport::Owner owner_of(pid_t pid) {
     std::string name;
@@ -72,14 +76,16 @@ transport::Owner owner_of(pid_t pid) {
 
 }  // namespace
 
-Session::Session(const Socket& socket, const Services& services)
-    : socket_(socket), services_(services) {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    checked(getsockopt(socket.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size), "SO_PEERCRED");
-    pid_ = peer.pid;
-    uid_ = peer.uid;
-    process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+Session::Session(const Socket& socket, const Services& services, Client client)
+    : socket_(socket),
+      services_(services),
+      client_(std::move(client)),
+      descriptors_(client_.account, nic::Quota::kDescriptors, kDescriptorPair),
+      process_(static_cast<int>(syscall(SYS_pidfd_open, client_.pid, 0))) {
+    // The process that connected has ended, so its pid may come to name a stranger.
+    if (!process_.valid() && errno == ESRCH) {
+        client_.pid = 0;
+    }
 }
 
 Session::~Session() = default;
@@ -108,6 +114,9 @@ void Session::answer(Message& request) {
             return;
         }
         reply = dispatch(request);
+    } catch (const nic::QuotaExceeded& error) {
+        reply = refusal_for(error);
+        log_once(error);
     } catch (const std::runtime_error& error) {
         reply = refusal_for(error);
     } catch (const std::bad_alloc&) {
@@ -121,8 +130,17 @@ void Session::answer(Message& request) {
     socket_.send(reply.code, reply.body, descriptors);
 }
 
+// The program sees only ENOMEM.
+void Session::log_once(const nic::QuotaExceeded& refusal) {
+    if (!std::exchange(logged_quota_, true) && services_.log) {
+        services_.log(fmt::format("refused {} (pid {}, user {}): {}", owner_of(client_.pid).name,
+                                  client_.pid, client_.uid, refusal_for(refusal).body));
+    }
+}
+
 ShellReply Session::run_shell(const Message& request) const {
-    const Asker asker{.is_owner = uid_ == geteuid() || uid_ == 0,
+    require(!services_.for_guests, EPERM, "only the daemon's main socket has a shell");
+    const Asker asker{.is_owner = is_owner(client_.uid),
                       .pause = [this](Nanos duration) { return pause(duration); }};
     return services_.run_shell(decode_shell_request(request), asker);
 }
@@ -140,7 +158,7 @@ Nanos Session::pause(Nanos duration) const {
 Message Session::dispatch(Message& request) {
     const auto command = static_cast<Command>(request.code);
     if (command >= Command::kFirstCmCommand) {
-        return (cm_channel_ ? *cm_channel_ : cm_channel_.emplace(services_.cm)).execute(request);
+        return cm_channel().execute(request);
     }
     if (command == Command::kOpenContext) {
         return open_context(request);
@@ -169,13 +187,15 @@ Message Session::open_context(Message& request) {
     require(device_ == nullptr, EPROTO, "a context is open already");
     require(wanted.device < services_.nics.size(), ENODEV, "the daemon has no such device");
     request.descriptors.resize(2);
-    // Another user's process is reached only through the descriptor that it sent, which cannot
-    // follow it into a setuid program as a pid would.
-    Process process{uid_ == geteuid() ? pid_ : 0, std::move(request.descriptors[0]),
+    // A stranger's process is reached only through the descriptor that it sent, which cannot follow
+    // it into a setuid program, or come to name another process, as a pid could.
+    const bool is_own = client_.uid == geteuid() && !services_.for_guests;
+    Process process{is_own ? client_.pid : 0, std::move(request.descriptors[0]),
                     std::move(request.descriptors[1])};
     nic::Nic& nic = *services_.nics[wanted.device];
-    device_ = std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
-                                       wanted.doorbell_offset, owner_of(pid_));
+    device_ =
+        std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
+                                 wanted.doorbell_offset, owner_of(client_.pid), client_.account);
 
     const OpenContext::Reply opened{static_cast<uint8_t>(nic.config().direct_memory)};
     Message reply{.body = encode(opened)};
@@ -185,11 +205,21 @@ Message Session::open_context(Message& request) {
 }
 
 Message Session::create_channel() {
-    const auto pipe = std::make_shared<EventPipe>(EventPipe::Kind::kCompletion);
+    const auto channel = std::make_shared<CompletionChannel>();
+    channel->descriptors = {client_.account, nic::Quota::kDescriptors, kDescriptorPair};
+    const std::shared_ptr<EventPipe> pipe(channel, &channel->pipe);
     Message reply;
     reply.descriptors.push_back(pipe->open_for_program());
     reply.body = encode(device_->context.add_channel(pipe));
     return reply;
+}
+
+CmChannel& Session::cm_channel() {
+    if (!cm_channel_) {
+        descriptors_.add(kDescriptorPair);
+        cm_channel_.emplace(services_.cm);
+    }
+    return *cm_channel_;
 }
 
 }  // namespace ronic::control

@@ -15,7 +15,7 @@
 
 namespace ronic::hostif {
 
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 
 // The daemon's socket.
 inline constexpr const char* kSocketVariable = "RONIC_SOCKET";
@@ -92,7 +92,7 @@ struct OpenContext {
     uint64_t doorbell_offset = 0;  // Of a DoorbellPage in the pool; a multiple of the page size.
 };
 
-// What differs between NICs or over time; the rest is in device_limits.h.
+// What differs between NICs or programs, or over time; the rest is in device_limits.h.
 struct QueryDevice {
     static constexpr Command kCommand = Command::kQueryDevice;
     struct Reply {
@@ -103,6 +103,15 @@ struct QueryDevice {
         uint32_t megabits_per_s = 0;  // Zero if the link is not paced.
         uint8_t link_up = 0;
         uint8_t lacks_windows = 0;
+        // The program's quotas.
+        uint32_t max_pds = 0;
+        uint32_t max_mrs = 0;
+        uint32_t max_mws = 0;
+        uint32_t max_cqs = 0;
+        uint32_t max_qps = 0;
+        uint32_t max_srqs = 0;
+        uint32_t max_ahs = 0;
+        uint32_t max_attachments = 0;  // Of QPs to multicast groups.
     };
 };
 

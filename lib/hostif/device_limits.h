@@ -1,4 +1,4 @@
-// What one NIC offers. ibv_query_device reports these, and the daemon holds programs to them.
+// What one NIC offers to all programs together. Quotas give each a part of the counts.
 #pragma once
 
 #include <cstdint>

@@ -27,15 +27,29 @@ const char* describe(Denial denial) {
     return "";
 }
 
+void KeyTable::insert(const KeyEntry& entry) {
+    if (KeyEntry* old = find(entry.key)) {
+        *old = entry;
+    } else {
+        chains_[chain_of(entry.key)].push_front(entry);
+    }
+}
+
 void KeyTable::erase(uint32_t key) {
-    KeyEntry& entry = entries_[key_slot(key)];
-    unbind(entry);
-    entry = {};
+    if (KeyEntry* found = find(key)) {
+        unbind(*found);
+        chains_[chain_of(key)].remove_if([&](const KeyEntry& entry) { return &entry == found; });
+    }
+}
+
+bool KeyTable::has_windows(uint32_t key) const {
+    const KeyEntry* entry = find(key);
+    return entry != nullptr && entry->windows != 0;
 }
 
 void KeyTable::unbind(KeyEntry& window) {
     if (window.region_key != 0) {
-        --entries_[key_slot(window.region_key)].windows;
+        --find(window.region_key)->windows;
         window = {.key = window.key, .domain = window.domain, .kind = window.kind};
     }
 }
@@ -64,7 +78,7 @@ const char* KeyTable::check_binding(const KeyEntry& window, const Binding& bindi
 
 // Binding a window of type 1 to nothing is how it is invalidated.
 const char* KeyTable::bind(Domain domain, const Binding& binding) {
-    KeyEntry* window = entries_.find(key_slot(binding.window_key));
+    KeyEntry* window = find(binding.window_key);
     if (window == nullptr || window->kind == KeyKind::kRegion || window->domain != domain) {
         return "the key names no window of the QP's protection domain";
     }
@@ -73,7 +87,7 @@ const char* KeyTable::bind(Domain domain, const Binding& binding) {
         return refusal;
     }
     unbind(*window);
-    window->key = make_key(key_slot(window->key), binding.new_tag);
+    window->key = make_key(key_index(window->key), binding.new_tag);
     const Access& range = binding.range;
     if (range.length != 0) {
         window->access = range.rights & (kPeerWrites | IBV_ACCESS_REMOTE_READ);
@@ -82,13 +96,13 @@ const char* KeyTable::bind(Domain domain, const Binding& binding) {
         window->start = start;
         window->region_key = range.key;
         window->qp_number = range.qp_number;
-        ++entries_[key_slot(range.key)].windows;
+        ++find(range.key)->windows;
     }
     return nullptr;
 }
 
 const char* KeyTable::invalidate(Domain domain, uint32_t key) {
-    KeyEntry* window = entries_.find(key_slot(key));
+    KeyEntry* window = find(key);
     if (window == nullptr || window->key != key || window->kind != KeyKind::kWindowType2 ||
         window->domain != domain) {
         return "the key to invalidate names no window of type 2 in the QP's protection domain";

@@ -1,6 +1,8 @@
 // Memory keys, and the check that stands before every access.
 #pragma once
 
+#include <forward_list>
+
 #include "base/slot_table.h"
 #include "memory/mapped_range.h"
 #include "memory/region.h"
@@ -10,11 +12,11 @@ namespace ronic::memory {
 // A protection domain: a number that no other on the NIC has.
 enum class Domain : uint32_t {};
 
-// A key is a slot in the table and a tag in its low byte.
-constexpr uint32_t make_key(uint32_t slot, uint8_t tag) {
-    return (slot << 8) | tag;
+// A key is an index, which no other key has, and a tag in its low byte.
+constexpr uint32_t make_key(uint32_t index, uint8_t tag) {
+    return (index << 8) | tag;
 }
-constexpr uint32_t key_slot(uint32_t key) {
+constexpr uint32_t key_index(uint32_t key) {
     return key >> 8;
 }
 
@@ -54,10 +56,11 @@ const char* describe(Denial denial);
 
 class KeyTable {
 public:
-    void insert(const KeyEntry& entry) { entries_[key_slot(entry.key)] = entry; }
+    // These go by a key's index, whatever its tag.
+    void insert(const KeyEntry& entry);
     void erase(uint32_t key);
-    const KeyEntry* in_slot_of(uint32_t key) const { return entries_.find(key_slot(key)); }
-    bool has_windows(uint32_t key) { return entries_[key_slot(key)].windows != 0; }
+    const KeyEntry* in_slot_of(uint32_t key) const { return find(key); }
+    bool has_windows(uint32_t key) const;
 
     // These return why they refuse, or null.
     const char* bind(Domain domain, const Binding& binding);
@@ -65,7 +68,7 @@ public:
 
     // Sets `target` unless it denies the access.
     Denial check(Domain domain, const Access& access, Target& target) const {
-        const KeyEntry* entry = entries_.find(key_slot(access.key));
+        const KeyEntry* entry = find(access.key);
         if (entry == nullptr || entry->key != access.key || entry->start.region == nullptr) {
             return Denial::kUnknownKey;
         }
@@ -97,6 +100,24 @@ public:
     }
 
 private:
+    // Indices are random, so their low bits pick a chain. The number of chains is fixed, because
+    // rehashing would hold up the data path; they take memory only as they come into use.
+    using Chain = std::forward_list<KeyEntry>;
+    static constexpr uint32_t kChains = 1U << 18;
+
+    static uint32_t chain_of(uint32_t key) { return key_index(key) % kChains; }
+
+    KeyEntry* find(uint32_t key) const {
+        if (Chain* chain = chains_.find(chain_of(key))) {
+            for (KeyEntry& entry : *chain) {
+                if (key_index(entry.key) == key_index(key)) {
+                    return &entry;
+                }
+            }
+        }
+        return nullptr;
+    }
+
     // All that the key grants in the mapping where the access starts. It is empty if it is denied.
     MappedRange range_from(Domain domain, const Access& access) const {
         Target target;
@@ -123,7 +144,7 @@ private:
     const char* check_binding(const KeyEntry& window, const Binding& binding, Target& start) const;
     void unbind(KeyEntry& window);
 
-    SlotTable<KeyEntry> entries_;
+    SlotTable<Chain> chains_;
 };
 
 }  // namespace ronic::memory

@@ -9,11 +9,13 @@ namespace ronic::nic {
 using namespace hostif;
 
 Context::Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& async_events,
-                 uint64_t doorbell_offset, const transport::Owner& owner)
+                 uint64_t doorbell_offset, const transport::Owner& owner,
+                 std::shared_ptr<Account> account)
     : nic_(nic),
       space_(space),
       async_events_(async_events),
       owner_(std::make_shared<transport::Owner>(owner)),
+      account_(std::move(account)),
       lease_(nic.inventory(), Resource::kContext),
       doorbell_(space.map(doorbell_offset, round_up<uint64_t>(sizeof(DoorbellPage), kPageSize))) {
     nic_.shards().at_doorbells([&](DoorbellStage& stage) { stage.add_page(page()); });
@@ -27,12 +29,20 @@ Context::~Context() {
     nic_.shards().at_doorbells([&](DoorbellStage& stage) { stage.remove_page(page()); });
 }
 
+Charge Context::charge_for(Quota quota, uint64_t amount) const {
+    return {account_, quota, amount, &nic_};
+}
+
 DoorbellPage& Context::page() const {
     return *reinterpret_cast<DoorbellPage*>(doorbell_.get());
 }
 
 QueryDevice::Reply Context::execute(const QueryDevice& /*request*/) const {
     const Config& config = nic_.config();
+    const Account unlimited("", daemon_limits(0));
+    const auto most = [&](Quota quota) {
+        return static_cast<uint32_t>((account_ ? *account_ : unlimited).limit(quota));
+    };
     return {
         .guid = config.mac.eui64(),
         .vendor_id = config.vendor_id,
@@ -40,7 +50,15 @@ QueryDevice::Reply Context::execute(const QueryDevice& /*request*/) const {
         .mtu = config.mtu,
         .megabits_per_s = static_cast<uint32_t>(config.link_rate.bits_per_second / std::mega::num),
         .link_up = static_cast<uint8_t>(nic_.link_up()),
-        .lacks_windows = static_cast<uint8_t>(config.shards != 1)};
+        .lacks_windows = static_cast<uint8_t>(config.shards != 1),
+        .max_pds = most(Quota::kPds),
+        .max_mrs = most(Quota::kMrs),
+        .max_mws = most(Quota::kMws),
+        .max_cqs = most(Quota::kCqs),
+        .max_qps = most(Quota::kQps),
+        .max_srqs = most(Quota::kSrqs),
+        .max_ahs = most(Quota::kAhs),
+        .max_attachments = most(Quota::kAttachments)};
 }
 
 Created Context::execute(const MapArena& request) {
@@ -104,8 +122,10 @@ Done Context::execute(const DestroyAh& request) {
 
 Created Context::open_xrcd(const OpenXrcd& request, Descriptor file) {
     Inventory& inventory = nic_.inventory();
-    const XrcdHandle handle{inventory.xrcds().open(inventory, std::move(file), request.flags)};
-    return {xrcds_.add(std::make_shared<XrcdHandle>(handle))};
+    const auto handle = std::make_shared<XrcdHandle>();
+    handle->file = {account_, Quota::kDescriptors, file.valid() ? 1U : 0U};
+    handle->shared = inventory.xrcds().open(inventory, std::move(file), request.flags);
+    return {xrcds_.add(handle)};
 }
 
 Done Context::execute(const CloseXrcd& request) {

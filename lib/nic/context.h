@@ -11,9 +11,10 @@ namespace ronic::nic {
 // errno value that the kernel would give.
 class Context {
 public:
-    // `space` and `async_events` must outlive it.
+    // `space` and `async_events` must outlive it. What it holds is charged to `account`, if any.
     Context(Nic& nic, memory::AddressSpace& space, transport::EventQueue& async_events,
-            uint64_t doorbell_offset, const transport::Owner& owner = {});
+            uint64_t doorbell_offset, const transport::Owner& owner = {},
+            std::shared_ptr<Account> account = nullptr);
     Context(const Context&) = delete;
     Context& operator=(const Context&) = delete;
     ~Context();
@@ -66,6 +67,7 @@ private:
         uint64_t size = 0;
     };
 
+    Charge charge_for(Quota quota, uint64_t amount = 0) const;
     hostif::DoorbellPage& page() const;
     std::byte* ring_at(const hostif::RingPlace& place, size_t size) const;
     hostif::CqRing cq_ring(const hostif::RingPlace& place, uint32_t depth) const;
@@ -81,20 +83,24 @@ private:
     memory::AddressSpace& space_;
     transport::EventQueue& async_events_;
     std::shared_ptr<const transport::Owner> owner_;
+    std::shared_ptr<Account> account_;
+    Charge charge_ = charge_for(Quota::kContexts, 1);
     Inventory::Lease lease_;
     memory::Mapping doorbell_;
 
+    Charge attachments_ = charge_for(Quota::kAttachments);
+
     // Each is destroyed before those above it.
     HandleTable<Arena> arenas_;
-    HandleTable<Pd> pds_;
-    HandleTable<Mr> mrs_;
-    HandleTable<Mw> mws_;
-    HandleTable<Ah> ahs_;
-    HandleTable<XrcdHandle> xrcds_;
+    HandleTable<Pd> pds_{charge_for(Quota::kPds)};
+    HandleTable<Mr> mrs_{charge_for(Quota::kMrs)};
+    HandleTable<Mw> mws_{charge_for(Quota::kMws)};
+    HandleTable<Ah> ahs_{charge_for(Quota::kAhs)};
+    HandleTable<XrcdHandle> xrcds_{charge_for(Quota::kXrcds)};
     HandleTable<transport::EventQueue> channels_;
-    HandleTable<Cq> cqs_;
-    HandleTable<Srq> srqs_;
-    HandleTable<QpHandle> qps_;
+    HandleTable<Cq> cqs_{charge_for(Quota::kCqs)};
+    HandleTable<Srq> srqs_{charge_for(Quota::kSrqs)};
+    HandleTable<QpHandle> qps_{charge_for(Quota::kQps)};
 };
 
 }  // namespace ronic::nic

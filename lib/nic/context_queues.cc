@@ -104,6 +104,7 @@ CreateQp::Reply Context::execute(const CreateQp& request) {
                              .send_cq = &needs.send_cq->queue(),
                              .events = {&async_events_, request.cookie},
                              .owner = owner_};
+    needs.send_wqes = charge_for(Quota::kSendWqes, parts.send_ring.shape().depth);
     if (type != IBV_QPT_XRC_SEND) {
         add_receive_side(request, needs, parts);
     }
@@ -163,12 +164,21 @@ EventsRead Context::execute(const DestroyQp& request) {
 }
 
 Done Context::execute(const AttachMulticast& request) {
-    qp(request.qp).join({request.group});
+    Qp& member = qp(request.qp);
+    const uint64_t added = member.is_in({request.group}) ? 0 : 1;
+    attachments_.add(added);
+    try {
+        member.join({request.group});
+    } catch (...) {
+        attachments_.remove(added);
+        throw;
+    }
     return {};
 }
 
 Done Context::execute(const DetachMulticast& request) {
     qp(request.qp).leave({request.group});
+    attachments_.remove(1);
     return {};
 }
 

@@ -21,6 +21,9 @@ DoorbellStage::DoorbellStage(Channels& channels, hostif::DoorbellShare share)
 }
 
 bool DoorbellStage::poll(Instant now) {
+    if (closed_) {
+        return false;
+    }
     for (hostif::DoorbellPage* page : pages_) {
         if (page->any_rung(share_)) {
             collect(*page);
@@ -152,6 +155,18 @@ void DoorbellStage::remove_queue(uint32_t qp_number) {
     queue.watched = false;
     queue.page = nullptr;
     queue.unlink();
+}
+
+// A queue in error is flushed beyond what has been announced.
+size_t DoorbellStage::unfinished_queues() {
+    size_t count = 0;
+    queues_.for_each([&](const Queue& queue) {
+        if (queue.page != nullptr &&
+            static_cast<int32_t>(queue.seen - queue.ring.header().consumer.load()) > 0) {
+            ++count;
+        }
+    });
+    return count;
 }
 
 }  // namespace ronic::nic

@@ -30,6 +30,10 @@ public:
     void add_queue(sched::QpRef qp, const hostif::DoorbellPage& page, const hostif::WorkRing& ring,
                    uint32_t producer);
     void remove_queue(uint32_t qp_number);
+    // It notices nothing more.
+    void close() { closed_ = true; }
+    // Those with WQEs that it has announced, and that have not been retired.
+    size_t unfinished_queues();
 
 private:
     struct Queue : ListNode<Queue> {
@@ -52,6 +56,7 @@ private:
 
     dataplane::Channel<sched::Doorbell>& doorbells_;
     hostif::DoorbellShare share_;
+    bool closed_ = false;
     std::vector<hostif::DoorbellPage*> pages_;
     SlotTable<Queue> queues_;
     List<Queue> rung_;

@@ -9,6 +9,7 @@
 
 #include "base/check.h"
 #include "hostif/commands.h"
+#include "nic/quota.h"
 
 namespace ronic::nic {
 
@@ -17,6 +18,9 @@ namespace ronic::nic {
 template <typename T>
 class HandleTable {
 public:
+    // Each handle adds one to `charge`.
+    explicit HandleTable(Charge charge = {}) : charge_(std::move(charge)) {}
+
     size_t size() const { return objects_.size(); }
 
     hostif::Handle add(std::shared_ptr<T> object) {
@@ -29,6 +33,7 @@ public:
 
     // For objects that have numbers of their own.
     void add(hostif::Handle handle, std::shared_ptr<T> object) {
+        charge_.add(1);
         const std::scoped_lock lock(changing_);
         objects_.emplace(handle, std::move(object));
     }
@@ -42,6 +47,7 @@ public:
     // Throws EBUSY if another object needs it.
     std::shared_ptr<T> take(hostif::Handle handle) {
         require(at(handle).use_count() == 1, EBUSY, "the object is still in use");
+        charge_.remove(1);
         const std::scoped_lock lock(changing_);
         return std::move(objects_.extract(handle).mapped());
     }
@@ -50,6 +56,7 @@ public:
     void drop(hostif::Handle handle) {
         const std::scoped_lock lock(changing_);
         require(objects_.erase(handle) != 0, EINVAL, "no object has that handle");
+        charge_.remove(1);
     }
 
     // No object comes or goes while `look` has them all.
@@ -65,6 +72,7 @@ public:
     }
 
 private:
+    Charge charge_;
     mutable std::mutex changing_;
     std::unordered_map<hostif::Handle, std::shared_ptr<T>> objects_;
     hostif::Handle next_ = 1;

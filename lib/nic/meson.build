@@ -7,6 +7,6 @@ nic_dep = declare_dependency(
     'funnel.cc', 'mesh.cc', 'shard_port.cc', 'steering_stage.cc',
     'ah.cc', 'context.cc', 'context_queues.cc', 'inventory.cc', 'mr.cc', 'nic.cc',
     'own_resolver.cc', 'paths.cc', 'qp.cc', 'shard_rules.cc', 'shards.cc', 'srq.cc', 'survey.cc',
-    'xrcd.cc',
+    'drain.cc', 'key_issuer.cc', 'quota.cc', 'xrcd.cc',
     dependencies: nic_needs),
   dependencies: nic_needs)

@@ -43,10 +43,6 @@ memory::Region make_region(memory::AddressSpace& space, const hostif::RegisterMr
     return region;
 }
 
-uint32_t key_of(const Inventory::Lease& lease) {
-    return memory::make_key(lease.slot(), static_cast<uint8_t>(lease.epoch()));
-}
-
 void insert_key(const Nic& nic, const memory::KeyEntry& entry) {
     nic.shards().at_transports(
         [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
@@ -60,7 +56,7 @@ void erase_key(const Nic& nic, uint32_t key) {
 
 Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
        const hostif::RegisterMr& request)
-    : nic_(nic), lease_(nic.inventory(), Resource::kMr), key_(key_of(lease_)) {
+    : nic_(nic), key_(nic.key_issuer(), Resource::kMr) {
     replace(space, std::move(pd), request);
 }
 
@@ -68,7 +64,7 @@ void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
                  const hostif::RegisterMr& request) {
     auto region = std::make_unique<memory::Region>(make_region(space, request));
     const bool zero_based = (request.access & IBV_ACCESS_ZERO_BASED) != 0;
-    const memory::KeyEntry entry{.key = key_,
+    const memory::KeyEntry entry{.key = key(),
                                  .domain = pd->domain(),
                                  .access = request.access,
                                  .iova = zero_based ? 0 : request.iova,
@@ -76,7 +72,7 @@ void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
                                  .start = {region.get(), 0}};
     nic_.shards().at_transports([&](transport::Engine& engine) {
         memory::KeyTable& keys = engine.core().keys;
-        require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
+        require(!keys.has_windows(key()), EBUSY, "a window is bound to the region");
         keys.insert(entry);
     });
     region_ = std::move(region);
@@ -85,33 +81,33 @@ void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
 
 Mr::~Mr() {
     if (!revoked_) {
-        erase_key(nic_, key_);
+        erase_key(nic_, key());
     }
 }
 
 void Mr::revoke() {
     nic_.shards().at_transports([&](transport::Engine& engine) {
         memory::KeyTable& keys = engine.core().keys;
-        require(!keys.has_windows(key_), EBUSY, "a window is bound to the region");
-        keys.erase(key_);
+        require(!keys.has_windows(key()), EBUSY, "a window is bound to the region");
+        keys.erase(key());
     });
     revoked_ = true;
 }
 
 Mw::Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type)
-    : nic_(nic), pd_(std::move(pd)), lease_(nic.inventory(), Resource::kMw), key_(key_of(lease_)) {
+    : nic_(nic), pd_(std::move(pd)), key_(nic.key_issuer(), Resource::kMw) {
     // Binding one is a work request, which reaches only the keys of its own shard.
     require(nic.config().shards == 1, EOPNOTSUPP,
             "there are no memory windows under `runtime.placement: sharded`");
     require(type == IBV_MW_TYPE_1 || type == IBV_MW_TYPE_2, EINVAL, "no such type of window");
     using enum memory::KeyKind;
-    insert_key(nic_, {.key = key_,
+    insert_key(nic_, {.key = first_key(),
                       .domain = pd_->domain(),
                       .kind = type == IBV_MW_TYPE_1 ? kWindowType1 : kWindowType2});
 }
 
 Mw::~Mw() {
-    erase_key(nic_, key_);
+    erase_key(nic_, first_key());
 }
 
 }  // namespace ronic::nic

@@ -3,7 +3,7 @@
 
 #include "hostif/commands.h"
 #include "memory/key_table.h"
-#include "nic/inventory.h"
+#include "nic/key_issuer.h"
 #include "nic/nic.h"
 
 namespace ronic::nic {
@@ -25,7 +25,7 @@ public:
        const hostif::RegisterMr& request);
     ~Mr();
 
-    uint32_t key() const { return key_; }
+    uint32_t key() const { return key_.value(); }
 
     // Gives its key to other memory, rights or domain, or throws and stays as it was: with EBUSY if
     // a window is bound to it.
@@ -38,9 +38,8 @@ public:
 private:
     Nic& nic_;
     std::shared_ptr<Pd> pd_;
-    Inventory::Lease lease_;
+    KeyIssuer::Key key_;
     std::unique_ptr<memory::Region> region_;
-    uint32_t key_;
     bool revoked_ = false;
 };
 
@@ -50,13 +49,12 @@ public:
     Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type);
     ~Mw();
 
-    uint32_t first_key() const { return key_; }
+    uint32_t first_key() const { return key_.value(); }
 
 private:
     Nic& nic_;
     std::shared_ptr<Pd> pd_;
-    Inventory::Lease lease_;
-    uint32_t key_;
+    KeyIssuer::Key key_;
 };
 
 }  // namespace ronic::nic

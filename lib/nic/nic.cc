@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "nic/inventory.h"
+#include "nic/key_issuer.h"
 #include "nic/own_resolver.h"
 #include "nic/roster.h"
 #include "nic/shards.h"
@@ -49,6 +49,7 @@ Nic::Nic(Config config, Surroundings surroundings)
       gids_(gid_table(config_)),
       shards_(std::make_unique<Shards>(config_, gids_, surroundings_)),
       inventory_(std::make_unique<Inventory>(seed_of(config_), shards_->map())),
+      key_issuer_(std::make_unique<KeyIssuer>(*inventory_, surroundings_.draw_secret)),
       roster_(std::make_unique<Roster>()) {
     if (!surroundings_.resolver) {
         own_resolver_ = std::make_shared<OwnResolver>(*this, surroundings_.executor);

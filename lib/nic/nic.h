@@ -16,6 +16,7 @@ namespace ronic::nic {
 
 class Pipeline;
 class Inventory;
+class KeyIssuer;
 class OwnResolver;
 class Roster;
 class Shards;
@@ -31,6 +32,8 @@ struct Surroundings {
     // Runs `make`, which allocates a shard's state, where memory is near to that shard's lcore.
     std::function<void(uint32_t shard, const std::function<void()>& make)> near_shard =
         [](uint32_t /*shard*/, const std::function<void()>& make) { make(); };
+    // Numbers that nobody can foretell, for memory keys. Without them, keys follow from the seed.
+    std::function<uint32_t()> draw_secret;
 };
 
 // In the order in which one lcore polls them best.
@@ -94,6 +97,7 @@ public:
     // That of shard 0, where the agents run and port events come from.
     Pipeline& pipeline() const;
     Inventory& inventory() const { return *inventory_; }
+    KeyIssuer& key_issuer() const { return *key_issuer_; }
     Roster& roster() const { return *roster_; }
 
 private:
@@ -102,6 +106,7 @@ private:
     std::vector<wire::IpAddress> gids_;
     std::unique_ptr<Shards> shards_;
     std::unique_ptr<Inventory> inventory_;
+    std::unique_ptr<KeyIssuer> key_issuer_;
     std::unique_ptr<Roster> roster_;
     std::shared_ptr<OwnResolver> own_resolver_;
 };

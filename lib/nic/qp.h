@@ -19,6 +19,7 @@ public:
         std::shared_ptr<Cq> receive_cq;
         std::shared_ptr<Srq> srq;
         std::shared_ptr<Xrcd> xrcd;
+        Charge send_wqes;
     };
 
     // An XRC target has no doorbell page and no send ring, and several threads may use it.
@@ -35,6 +36,7 @@ public:
 
     void join(const wire::IpAddress& group);
     void leave(const wire::IpAddress& group);
+    bool is_in(const wire::IpAddress& group) const { return groups_.contains(group); }
     bool in_any_group() const { return !groups_.empty(); }
 
     // It raises no more events. Returns how many the program has read.

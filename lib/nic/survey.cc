@@ -57,15 +57,16 @@ void describe_qps(const Nic& nic, uint32_t shard, const transport::Owner& owner,
     describe_all(nic.shards()[shard], handles, surveys, describe);
 }
 
+// It has no entry if it is half way through being deregistered.
 MrSurvey describe_region(const transport::Owner& owner, uint32_t key,
-                         const memory::KeyEntry& entry) {
-    MrSurvey survey{owner,        key,          entry.iova,
-                    entry.length, entry.access, static_cast<uint32_t>(entry.domain)};
-    // It may be half way through being deregistered.
-    if (entry.start.region != nullptr) {
-        for (const memory::Region::Extent& extent : entry.start.region->direct) {
-            survey.direct_bytes += extent.size;
-        }
+                         const memory::KeyEntry* entry) {
+    if (entry == nullptr) {
+        return {owner, key};
+    }
+    MrSurvey survey{owner,         key,           entry->iova,
+                    entry->length, entry->access, static_cast<uint32_t>(entry->domain)};
+    for (const memory::Region::Extent& extent : entry->start.region->direct) {
+        survey.direct_bytes += extent.size;
     }
     return survey;
 }
@@ -118,7 +119,7 @@ std::vector<MrSurvey> survey_mrs(const Nic& nic) {
             describe_all(nic.pipeline(), mrs, surveys,
                          [&](transport::Engine& engine, const Mr& mr) {
                              return describe_region(context.owner(), mr.key(),
-                                                    *engine.core().keys.in_slot_of(mr.key()));
+                                                    engine.core().keys.in_slot_of(mr.key()));
                          });
         });
     });

@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "nic/inventory.h"
+#include "nic/quota.h"
 #include "transport/shared_receive_queue.h"
 
 namespace ronic::nic {
@@ -49,6 +50,7 @@ private:
 // One context's hold on a domain. Its SRQs and QPs keep this busy.
 struct XrcdHandle {
     std::shared_ptr<Xrcd> shared;
+    Charge file;  // The domain may keep its descriptor open.
 };
 
 }  // namespace ronic::nic

@@ -1,1 +1,4 @@
-unit_tests += {'control': {'sources': files('control_test.cc'), 'dependencies': [control_dep, sim_dep]}}
+unit_tests += {'control': {
+  'sources': files('control_test.cc', 'ledger_test.cc'),
+  'dependencies': [control_dep, sim_dep],
+}}

@@ -72,23 +72,6 @@ TEST(Pool, MapsOnlyWholePagesThatItHas) {
     EXPECT_EQ(error_of([&] { space.map(0, 0); }), EINVAL);
 }
 
-TEST(Pool, MappingsAreBoundedAcrossClients) {
-    ProcessMemory greedy(getpid(), make_pool(), {});
-    ProcessMemory other(getpid(), make_pool(), {});
-    std::vector<memory::Mapping> held(kMaxMappings);
-    for (memory::Mapping& mapping : held) {
-        mapping = greedy.map(0, kPage);
-    }
-    EXPECT_EQ(error_of([&] { other.map(0, kPage); }), ENOMEM);
-    held.pop_back();
-    EXPECT_EQ(error_of([&] { other.map(0, kPage); }), 0);
-}
-
-TEST(Pool, CannotFillTheDaemonsAddresses) {
-    ProcessMemory space(getpid(), make_pool(2 * kMaxMappedBytes), {});
-    EXPECT_EQ(error_of([&] { space.map(0, kMaxMappedBytes + kPage); }), ENOMEM);
-}
-
 TEST(MemoryFile, MustBeAProcesssMemory) {
     const auto with = [](Descriptor file) {
         return error_of([&] { ProcessMemory(0, make_pool(), std::move(file)); });

@@ -1,0 +1,33 @@
+// A socket's rules of access, with their names looked up.
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+
+#include "control/config.h"
+
+namespace ronic::control {
+
+// The daemon's own user, or root.
+bool is_owner(uid_t user);
+
+class Permissions {
+public:
+    // Throws std::runtime_error, naming `key`, for a user or group that this system does not know.
+    explicit Permissions(const Access& access = {}, std::string key = "access");
+
+    // Gives the file its group and mode, which the kernel then holds connections to.
+    void apply_to(const std::string& socket_path) const;
+
+    // Throws EACCES unless the user may attach.
+    void admit(uid_t user) const;
+
+private:
+    std::string key_;
+    mode_t mode_;
+    std::optional<gid_t> group_;
+    std::set<uid_t> users_;
+};
+
+}  // namespace ronic::control
