@@ -100,6 +100,7 @@ void serve(const config::Settings& settings, const Service& service) {
     refuse_busy_socket(service.socket);
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     const Descriptor signals = catch_stop_signals();
     const Descriptor stop = either_of(signals.get(), service.lifeline);
 
