@@ -36,6 +36,20 @@ TEST_F(Keys, GrantTheirRangeToTheLastByteAndNoFurther) {
     EXPECT_EQ(check({kKey, kIova + 1, ~uint64_t{0}}), Denial::kOutOfRange);
 }
 
+TEST_F(Keys, WhoseLowBitsAgreeAreKeptApart) {
+    const auto relative = [](uint32_t top_bits) { return kKey | (top_bits << 28); };
+    for (const uint32_t top_bits : {1, 2, 3}) {
+        table.insert({relative(top_bits), kDomain, 0, kIova, 100, {&region, top_bits}});
+    }
+    table.erase(relative(2));
+    table.erase(relative(4));
+    EXPECT_EQ(check({relative(2), kIova, 1}), Denial::kUnknownKey);
+    for (const uint32_t top_bits : {0, 1, 3}) {
+        EXPECT_EQ(check({relative(top_bits), kIova, 1}), Denial::kNone);
+        EXPECT_EQ(target.offset, top_bits == 0 ? 7 : top_bits);
+    }
+}
+
 TEST_F(Keys, NeedTheirTagTheirDomainAndEveryRight) {
     EXPECT_EQ(check({kKey ^ 1, kIova, 1}), Denial::kUnknownKey);
     EXPECT_EQ(check({~0U, kIova, 1}), Denial::kUnknownKey);

@@ -33,6 +33,7 @@ constexpr size_t kBufferBytes = 256 * kKiB;
 constexpr uint32_t kDepth = 64;
 constexpr size_t kConnections = 8;
 constexpr int kRounds = 200;
+constexpr const char* kPoolName = "/memfd:ronic-pool";
 constexpr useconds_t kRoundUs = 500;
 
 uint64_t below(Random& random, uint64_t bound) {
@@ -76,7 +77,7 @@ struct Connection {
 
 using Connections = std::deque<Connection>;
 
-// The pages of its memfds that it has touched, but for its buffers: rings and doorbells.
+// The pages of its pool that it has touched, but for its buffers: rings and doorbells.
 std::vector<Bytes> shared_pages(const Connections& connections) {
     const auto is_buffer = [&](const uint8_t* page) {
         return std::ranges::any_of(connections, [&](const Connection& each) {
@@ -93,7 +94,7 @@ std::vector<Bytes> shared_pages(const Connections& connections) {
         uintptr_t end = 0;
         char dash = 0;
         std::istringstream(line) >> std::hex >> start >> dash >> end;
-        for (; start < end && line.find("/memfd:") != std::string::npos; start += kPageBytes) {
+        for (; start < end && line.find(kPoolName) != std::string::npos; start += kPageBytes) {
             auto* page = reinterpret_cast<uint8_t*>(start);
             unsigned char resident = 0;
             if (mincore(page, kPageBytes, &resident) == 0 && resident != 0 && !is_buffer(page)) {
@@ -107,11 +108,11 @@ std::vector<Bytes> shared_pages(const Connections& connections) {
 
 int shared_file() {
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-        if (std::filesystem::read_symlink(entry).string().starts_with("/memfd:")) {
+        if (std::filesystem::read_symlink(entry).string().starts_with(kPoolName)) {
             return std::stoi(entry.path().filename());
         }
     }
-    fail("found no memfd");
+    fail("found no pool");
 }
 
 void scribble(const Connections& connections, Random& random) {

@@ -16,6 +16,7 @@ from namespaces import loopback_only
 # Tests with one of these marks run only with the option of the same name.
 OPT_IN = {
     "whole_soft_roce": "run every case against Soft-RoCE, which takes minutes",
+    "thousand_kills": "kill 1,000 clients under traffic, which takes a minute or two",
     "pci_guest": "run ronic on emulated PCI NICs in a virtual machine, which takes minutes",
 }
 

@@ -173,13 +173,16 @@ class Sandbox:
         return path
 
     def start(self, *argv: Argument, env: Mapping[str, str] | None = None,
-              stdin: str = "") -> Process:
-        """Starts a command in the folder. Its environment is $PATH and `env`, with no $HOME."""
+              stdin: str = "", identity: Mapping[str, Any] | None = None) -> Process:
+        """Starts a command in the folder. Its environment is $PATH and `env`, with no $HOME.
+
+        `identity` has Popen's options for another user than the usual one, which needs root.
+        """
         log_stem = self.new_path("process")
         with self.write(f"{log_stem.name}.in", stdin).open("rb") as source:
             process = Process([str(word) for word in argv], log_stem, stdin=source,
                               cwd=self.folder, env={"PATH": SEARCH_PATH, **(env or {})},
-                              **self._identity)
+                              **(identity or self._identity))
         self._processes.append(process)
         return process
 
