@@ -41,7 +41,7 @@ def test_process_gets_its_quota_and_leaves_the_rest(sandbox: Sandbox, kind: str,
     over_ring(daemon).run(pingpong("-n", 10))
 
 
-def test_processes_of_a_user_share_its_quota_and_the_dead_give_theirs_back(sandbox: Sandbox) -> None:
+def test_processes_of_a_user_share_its_quota_and_the_dead_return_theirs(sandbox: Sandbox) -> None:
     daemon = sandbox.daemon("--set", "quotas={process: {qps: 10}, user: {qps: 14}}")
     first, _ = hoard(daemon, "qps")
     assert hoard(daemon, "qps")[1] == 4
