@@ -3,6 +3,8 @@
 
 #include <list>
 #include <memory>
+#include <optional>
+#include <system_error>
 #include <unordered_map>
 
 #include "drivers/verbs/connection.h"
@@ -53,6 +55,9 @@ struct ProviderVerbs {
     decltype(verbs_context::query_device_ex) query_device_ex = nullptr;
 };
 
+// Empties a pipe of events that a daemon has left, since they name objects that are being freed.
+void drop_unread_events(int pipe);
+
 class Context : public std::enable_shared_from_this<Context> {
 public:
     Context(std::shared_ptr<Registry> registry, uint32_t device);
@@ -69,14 +74,35 @@ public:
     Objects<QueuePair>& queue_pairs() { return queue_pairs_; }
     Objects<SharedReceiveQueue>& shared_receive_queues() { return shared_receive_queues_; }
 
+    // The pipe of the daemon's ib_uverbs_async_event_desc records.
+    int async_events() const { return async_events_.get(); }
+
+    // For a request that only undoes something. If the daemon has gone, so has all that it held:
+    // there is no reply then, and no failure either.
+    template <typename Request>
+    std::optional<typename Request::Reply> release(const Request& request) {
+        try {
+            return connection_.call(request);
+        } catch (const std::system_error&) {
+            if (!daemon_has_let_go()) {
+                throw;
+            }
+            return std::nullopt;
+        }
+    }
+
     // In a forked child: from now on every verb fails, and none touches what the parent shares.
     void leave_to_parent();
+    bool inherited() const { return inherited_; }
 
 private:
+    bool daemon_has_let_go();
     RingAllocator::Arena add_arena(size_t size);
 
     std::shared_ptr<Registry> registry_;
     Connection connection_;
+    Descriptor async_events_;
+    bool inherited_ = false;
     std::list<SharedPages> arenas_;
     RingAllocator rings_;
     ProviderVerbs provider_;

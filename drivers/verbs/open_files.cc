@@ -1,5 +1,7 @@
 #include "drivers/verbs/open_files.h"
 
+#include "drivers/verbs/library.h"
+
 namespace ronic::verbs {
 
 int OpenFiles::add(Descriptor descriptor, std::unique_ptr<File> file) {
@@ -20,9 +22,12 @@ File& OpenFiles::at(int fd) const {
     return *found->second;
 }
 
-void OpenFiles::remove(int fd) {
-    marks_.unmark(fd);
+// The mark goes last, or another thread's command would be written to the descriptor itself.
+int OpenFiles::close(int fd) {
     files_.erase(fd);
+    const int result = library.libc.close(fd);
+    marks_.unmark(fd);
+    return result;
 }
 
 const std::shared_ptr<Registry>& OpenFiles::registry() {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,15 @@ public:
     // Takes all of the bytes, or throws std::system_error.
     virtual void write(std::span<const std::byte> bytes) = 0;
 
+    // The pipe that read() takes the daemon's records from, if that is not the descriptor itself.
+    virtual std::optional<int> hidden_pipe() const { return std::nullopt; }
+
+    // For a read() that found the end of the daemon's records. Returns the size of one of the
+    // library's own, or throws std::system_error.
+    virtual size_t read_past_end(std::span<std::byte> /*room*/) {
+        throw_error(EINVAL, "the descriptor is not for reading");
+    }
+
     // In a forked child.
     virtual void leave_to_parent() = 0;
 };
@@ -31,7 +41,8 @@ public:
     int add(Descriptor descriptor, std::unique_ptr<File> file);
     // Throws EBADF if there is none.
     File& at(int fd) const;
-    void remove(int fd);
+    // Destroys the file and closes the descriptor. Returns what close() does.
+    int close(int fd);
 
     // One for all devices, so that they can share a buffer's pages. Made on first use.
     const std::shared_ptr<Registry>& registry();

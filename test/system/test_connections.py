@@ -186,7 +186,7 @@ def test_stopped_server_is_covered_by_mra(sandbox: Sandbox) -> None:
 def test_waiting_program_learns_that_the_daemon_has_gone(daemon: Daemon) -> None:
     server = start_listener(daemon, *rpings(SERVER)[0])
     daemon.process.kill()
-    assert "rdma_get_cm_event: Input/output error" in server.wait().stderr
+    assert "cma detected device removal" in server.wait().stderr
 
 
 def listed_cases() -> list[str]:

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "drivers/verbs/cm/id_ledger.h"
 #include "drivers/verbs/control_section.h"
 #include "drivers/verbs/daemon_path.h"
 #include "drivers/verbs/open_files.h"
@@ -62,7 +63,7 @@ public:
         const std::span<const std::byte> rest = bytes.subspan(sizeof header);
         require(header.in <= rest.size() && header.cmd <= UINT8_MAX, EINVAL, "a malformed command");
         const std::span<const std::byte> request = rest.first(header.in);
-        const std::string response = forward(header.cmd, request).body;
+        const std::string response = execute(header.cmd, request);
         if (!response.empty()) {
             std::memcpy(reinterpret_cast<void*>(response_address(header.cmd, request)),
                         response.data(), std::min<size_t>(response.size(), header.out));
@@ -72,6 +73,21 @@ public:
     void leave_to_parent() override { socket_ = hostif::Socket({}); }
 
 private:
+    // Returns the response.
+    std::string execute(uint32_t command, std::span<const std::byte> request) {
+        hostif::Message reply;
+        try {
+            reply = forward(command, request);
+        } catch (const std::system_error& error) {
+            if (error.code().value() != EIO) {
+                throw;
+            }
+            return answer_without_daemon(command, request);
+        }
+        take_note(command, request, reply);
+        return reply.body;
+    }
+
     hostif::Message forward(uint32_t command, std::span<const std::byte> request) const {
         const hostif::Command code = hostif::cm_command(command);
         const std::string_view body(reinterpret_cast<const char*>(request.data()), request.size());
@@ -89,6 +105,66 @@ private:
         return socket_.exchange(code, body);
     }
 
+    // Of a command that has succeeded.
+    void take_note(uint32_t command, std::span<const std::byte> request,
+                   const hostif::Message& reply) {
+        switch (command) {
+            case RDMA_USER_CM_CMD_CREATE_ID:
+                return ledger_.set_cookie(reply.as<rdma_ucm_create_id_resp>().id,
+                                          read_as<rdma_ucm_create_id>(request).uid);
+            case RDMA_USER_CM_CMD_ACCEPT:
+                return note_acceptance(request);
+            case RDMA_USER_CM_CMD_QUERY_ROUTE:
+                return ledger_.on_route(read_as<rdma_ucm_query>(request).id,
+                                        reply.as<rdma_ucm_query_route_resp>());
+            case RDMA_USER_CM_CMD_GET_EVENT:
+                return ledger_.on_event(reply.as<rdma_ucm_event_resp>());
+            case RDMA_USER_CM_CMD_JOIN_IP_MCAST:
+                return ledger_.on_join(read_as<rdma_ucm_join_ip_mcast>(request).id,
+                                       reply.as<rdma_ucm_create_id_resp>().id);
+            case RDMA_USER_CM_CMD_MIGRATE_ID:
+                return note_migration(read_as<rdma_ucm_migrate_id>(request));
+            case RDMA_USER_CM_CMD_DESTROY_ID:
+            case RDMA_USER_CM_CMD_LEAVE_MCAST:
+                remove(command, request);
+                return;
+            default:
+                return;
+        }
+    }
+
+    // An older librdmacm sends less than the whole structure.
+    void note_acceptance(std::span<const std::byte> bytes) {
+        rdma_ucm_accept request{};
+        std::memcpy(&request, bytes.data(), std::min(sizeof request, bytes.size()));
+        if (request.conn_param.valid != 0) {
+            ledger_.set_cookie(request.id, request.uid);
+        }
+    }
+
+    void note_migration(const rdma_ucm_migrate_id& request) {
+        auto* from = dynamic_cast<CmFile*>(&open_files().at(static_cast<int>(request.fd)));
+        if (from != nullptr && from != this) {
+            from->ledger_.move_to(ledger_, request.id);
+        }
+    }
+
+    rdma_ucm_destroy_id_resp remove(uint32_t command, std::span<const std::byte> request) {
+        const uint32_t handle = read_as<rdma_ucm_destroy_id>(request).id;
+        return {command == RDMA_USER_CM_CMD_DESTROY_ID ? ledger_.remove_id(handle)
+                                                       : ledger_.remove_membership(handle)};
+    }
+
+    std::string answer_without_daemon(uint32_t command, std::span<const std::byte> request) {
+        if (command == RDMA_USER_CM_CMD_GET_EVENT) {
+            return hostif::encode(ledger_.next_removal());
+        }
+        require(command == RDMA_USER_CM_CMD_DESTROY_ID || command == RDMA_USER_CM_CMD_LEAVE_MCAST,
+                EIO, "the daemon has gone");
+        return hostif::encode(remove(command, request));
+    }
+
+    IdLedger ledger_;
     hostif::Socket socket_;
     int events_;  // The program's descriptor.
 };
@@ -122,20 +198,31 @@ int open_cm_device() {
     return open_files().add(std::move(reply.descriptors[0]), std::move(file));
 }
 
+// No uverbs command has both its number and its size.
+bool asks_for_cm_event(std::span<const std::byte> command) {
+    return command.size() == sizeof(rdma_ucm_cmd_hdr) + sizeof(rdma_ucm_get_event) &&
+           read_as<rdma_ucm_cmd_hdr>(command).cmd == RDMA_USER_CM_CMD_GET_EVENT;
+}
+
 // Nothing here has a destructor, since a cancellation unwinds it with the program's own runtime.
-int write_when_ready(int fd, std::span<const std::byte> command) {
+int get_cm_event(int fd, std::span<const std::byte> command) {
+    const bool waits = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
     const ino_t channel = channel_behind(fd);
-    int error = EAGAIN;
-    while (channel != 0 && error == EAGAIN) {
+    while (true) {
+        const int error = run_control([&] {
+            require(channel != 0 && channel_behind(fd) == channel, EBADF, "no such channel");
+            open_files().at(fd).write(command);
+        });
+        if (!waits || (error != EAGAIN && error != EBADF)) {
+            return error;
+        }
+        if (error == EBADF) {
+            return wait_for_signal();
+        }
         if (peek(fd, 0) < 0 && (errno == EAGAIN || errno == EINTR)) {
             return errno;
         }
-        error = run_control([&] {
-            require(channel_behind(fd) == channel, EBADF, "the channel has been closed");
-            open_files().at(fd).write(command);
-        });
     }
-    return error == EBADF ? wait_for_signal() : error;
 }
 
 }  // namespace ronic::verbs

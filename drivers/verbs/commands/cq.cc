@@ -31,6 +31,13 @@ public:
         throw_error(EBADF, "a completion channel is only for reading");
     }
 
+    size_t read_past_end(std::span<std::byte> /*room*/) override {
+        if (const std::shared_ptr<Context> context = context_.lock()) {
+            context->connection().check_daemon();
+        }
+        throw_error(EIO, "there are no more events");
+    }
+
     // Its context's connection is closed, and that is all that it has.
     void leave_to_parent() override {}
 
@@ -102,11 +109,18 @@ void resize_cq(Context& context, const Call& call) {
 
 void destroy_cq(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_destroy_cq>().cq_handle;
-    const hostif::EventsRead events = context.connection().call(
-        hostif::DestroyCq{context.completion_queues().at(handle).daemon_handle});
+    const CompletionQueue& queue = context.completion_queues().at(handle);
+    const ibv_cq_ex& cq = queue.verbs;
+    std::optional events = context.release(hostif::DestroyCq{queue.daemon_handle});
+    if (!events) {
+        if (cq.channel != nullptr) {
+            drop_unread_events(cq.channel->fd);
+        }
+        events = {cq.comp_events_completed, cq.async_events_completed};
+    }
     context.completion_queues().erase(handle);
-    call.respond(ib_uverbs_destroy_cq_resp{.comp_events_reported = events.completion_events,
-                                           .async_events_reported = events.async_events});
+    call.respond(ib_uverbs_destroy_cq_resp{.comp_events_reported = events->completion_events,
+                                           .async_events_reported = events->async_events});
 }
 
 }  // namespace ronic::verbs

@@ -10,10 +10,9 @@ struct CreatedAh {
 static_assert(offsetof(CreatedAh, provider) == sizeof(ib_uverbs_create_ah_resp));
 
 template <typename Request, typename Asked>
-void change_membership(Context& context, const Asked& asked) {
-    context.connection().call(
-        Request{.qp = context.queue_pairs().at(asked.qp_handle).daemon_handle(),
-                .group = std::to_array(asked.gid)});
+Request membership(Context& context, const Asked& asked) {
+    return {.qp = context.queue_pairs().at(asked.qp_handle).daemon_handle(),
+            .group = std::to_array(asked.gid)};
 }
 
 }  // namespace
@@ -36,15 +35,17 @@ void create_ah(Context& context, const Call& call) {
 }
 
 void destroy_ah(Context& context, const Call& call) {
-    context.connection().call(hostif::DestroyAh{call.request<ib_uverbs_destroy_ah>().ah_handle});
+    context.release(hostif::DestroyAh{call.request<ib_uverbs_destroy_ah>().ah_handle});
 }
 
 void attach_multicast(Context& context, const Call& call) {
-    change_membership<hostif::AttachMulticast>(context, call.request<ib_uverbs_attach_mcast>());
+    const auto asked = call.request<ib_uverbs_attach_mcast>();
+    context.connection().call(membership<hostif::AttachMulticast>(context, asked));
 }
 
 void detach_multicast(Context& context, const Call& call) {
-    change_membership<hostif::DetachMulticast>(context, call.request<ib_uverbs_detach_mcast>());
+    const auto asked = call.request<ib_uverbs_detach_mcast>();
+    context.release(membership<hostif::DetachMulticast>(context, asked));
 }
 
 }  // namespace ronic::verbs

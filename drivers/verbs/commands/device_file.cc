@@ -56,9 +56,10 @@ public:
         const Call call(bytes);
         const auto* handler = std::ranges::find(kHandlers, call.command(), &Handler::command);
         require(handler != kHandlers.end(), EOPNOTSUPP, "the command is not supported");
-        require(!context_->connection().lost(), EIO, "the daemon has gone");
+        require(!context_->inherited(), EIO, "the context belongs to the parent process");
         // libibverbs has seen by now that it opened a character device.
         if (call.command() == IB_USER_VERBS_CMD_GET_CONTEXT) {
+            require(!std::exchange(has_context_, true), EINVAL, "the context exists already");
             make_dummy_ring_mappable(fd_);
             library.marks.mark(fd_);
         }
@@ -71,6 +72,7 @@ public:
 
 private:
     int fd_;
+    bool has_context_ = false;
     std::shared_ptr<Context> context_;
 };
 

@@ -1,4 +1,8 @@
 // The uverbs commands that the library answers. A failure throws its errno value.
+//
+// After a command that destroys a queue, libibverbs waits until as many events have been
+// acknowledged as the response says were read. If the daemon has gone, the response gives the
+// number acknowledged so far: a thread that met an error may never acknowledge its last one.
 #pragma once
 
 #include "drivers/verbs/commands/call.h"

@@ -38,7 +38,7 @@ void allocate_pd(Context& context, const Call& call) {
 }
 
 void free_pd(Context& context, const Call& call) {
-    context.connection().call(hostif::FreePd{call.request<ib_uverbs_dealloc_pd>().pd_handle});
+    context.release(hostif::FreePd{call.request<ib_uverbs_dealloc_pd>().pd_handle});
 }
 
 void register_mr(Context& context, const Call& call) {
@@ -79,7 +79,7 @@ void register_mr_again(Context& context, ibv_mr& mr, const MrChange& change) {
 
 void deregister_mr(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_dereg_mr>().mr_handle;
-    context.connection().call(hostif::DeregisterMr{handle});
+    context.release(hostif::DeregisterMr{handle});
     context.regions().erase(handle);
 }
 
@@ -90,7 +90,7 @@ void allocate_mw(Context& context, const Call& call) {
 }
 
 void free_mw(Context& context, const Call& call) {
-    context.connection().call(hostif::FreeMw{call.request<ib_uverbs_dealloc_mw>().mw_handle});
+    context.release(hostif::FreeMw{call.request<ib_uverbs_dealloc_mw>().mw_handle});
 }
 
 }  // namespace ronic::verbs

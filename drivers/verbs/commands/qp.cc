@@ -175,10 +175,11 @@ void query_qp(Context& context, const Call& call) {
 
 void destroy_qp(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_destroy_qp>().qp_handle;
-    const hostif::EventsRead events = context.connection().call(
-        hostif::DestroyQp{context.queue_pairs().at(handle).daemon_handle()});
+    const QueuePair& pair = context.queue_pairs().at(handle);
+    const auto& qp = object_at<ibv_qp>(pair.cookie());
+    const std::optional events = context.release(hostif::DestroyQp{pair.daemon_handle()});
     context.queue_pairs().erase(handle);
-    call.respond(ib_uverbs_destroy_qp_resp{events.async_events});
+    call.respond(ib_uverbs_destroy_qp_resp{events ? events->async_events : qp.events_completed});
 }
 
 }  // namespace ronic::verbs

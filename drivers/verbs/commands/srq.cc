@@ -79,10 +79,11 @@ void query_srq(Context& context, const Call& call) {
 
 void destroy_srq(Context& context, const Call& call) {
     const uint32_t handle = call.request<ib_uverbs_destroy_srq>().srq_handle;
-    const hostif::EventsRead events = context.connection().call(
-        hostif::DestroySrq{context.shared_receive_queues().at(handle).daemon_handle()});
+    const SharedReceiveQueue& queue = context.shared_receive_queues().at(handle);
+    const auto& srq = object_at<ibv_srq>(queue.cookie());
+    const std::optional events = context.release(hostif::DestroySrq{queue.daemon_handle()});
     context.shared_receive_queues().erase(handle);
-    call.respond(ib_uverbs_destroy_srq_resp{events.async_events});
+    call.respond(ib_uverbs_destroy_srq_resp{events ? events->async_events : srq.events_completed});
 }
 
 }  // namespace ronic::verbs

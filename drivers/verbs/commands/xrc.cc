@@ -42,7 +42,7 @@ ibv_xrcd* open_domain(ibv_context* verbs, ibv_xrcd_init_attr* attributes) {
 int close_domain(ibv_xrcd* xrcd) {
     return run_control([&] {
         const auto* domain = reinterpret_cast<const Domain*>(xrcd);
-        context_of(*xrcd->context).connection().call(hostif::CloseXrcd{domain->handle});
+        context_of(*xrcd->context).release(hostif::CloseXrcd{domain->handle});
         delete domain;
     });
 }

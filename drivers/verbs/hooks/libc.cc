@@ -19,6 +19,7 @@ void Libc::find_all() {
     lgetxattr.set(dlsym(RTLD_NEXT, "lgetxattr"));
     listxattr.set(dlsym(RTLD_NEXT, "listxattr"));
     llistxattr.set(dlsym(RTLD_NEXT, "llistxattr"));
+    read.set(dlsym(RTLD_NEXT, "read"));
     write.set(dlsym(RTLD_NEXT, "write"));
     close.set(dlsym(RTLD_NEXT, "close"));
     socket.set(dlsym(RTLD_NEXT, "socket"));

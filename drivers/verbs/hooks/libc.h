@@ -85,6 +85,7 @@ struct Libc {
     Next<SYS_lgetxattr, ssize_t(const char*, const char*, void*, size_t)> lgetxattr;
     Next<SYS_listxattr, ssize_t(const char*, char*, size_t)> listxattr;
     Next<SYS_llistxattr, ssize_t(const char*, char*, size_t)> llistxattr;
+    Next<SYS_read, ssize_t(int, void*, size_t)> read;
     Next<SYS_write, ssize_t(int, const void*, size_t)> write;
     Next<SYS_close, int(int)> close;
     Next<SYS_socket, int(int, int, int)> socket;

@@ -31,8 +31,10 @@ public:
             return;
         }
         empty_polls_ = 0;
-        give_way(connection.doorbell().nic_pressure());
-        if (++yields_ % kYieldsPerDaemonCheck == 0) {
+        const Instant now = std::chrono::steady_clock::now();
+        give_way(connection.doorbell().nic_pressure(), now);
+        if (now >= next_daemon_check_) {
+            next_daemon_check_ = now + kDaemonCheckInterval;
             connection.check_daemon();
         }
     }
@@ -47,8 +49,7 @@ private:
 
     // Linux heeds a yield only among the threads of one session or cgroup; a nap works everywhere.
     // It costs no throughput while the NIC has work in hand.
-    void give_way(Pressure pressure) {
-        const Instant now = std::chrono::steady_clock::now();
+    void give_way(Pressure pressure, Instant now) {
         crowding_.on_running(now);
         if (pressure == Pressure::kBusyAndCrowded ||
             (pressure == Pressure::kBusy && crowding_.crowded(now))) {
@@ -69,14 +70,14 @@ private:
 
     static constexpr std::chrono::microseconds kNap{150};
     static constexpr std::chrono::nanoseconds kYieldToNobody{1500};
+    static constexpr std::chrono::milliseconds kDaemonCheckInterval{10};
     // Odd counts, so that a loop over several devices' CQs comes to check each device.
     static constexpr unsigned kFewestPolls = 31;
     static constexpr unsigned kMostPolls = 251;
-    static constexpr unsigned kYieldsPerDaemonCheck = 1021;
 
     unsigned empty_polls_ = 0;
     unsigned polls_per_yield_ = kFewestPolls;
-    unsigned yields_ = 0;
+    Instant next_daemon_check_{};
     Crowding crowding_;
 };
 

@@ -43,6 +43,7 @@ public:
 
     uint32_t handle() const { return entry_.handle(); }
     hostif::Handle daemon_handle() const { return created_.handle; }
+    uint64_t cookie() const { return cookie_; }
     uint32_t number() const { return created_.number; }
     ibv_qp_type type() const { return sends_.poster.type(); }
     const QpCqs& cqs() const { return cqs_; }
@@ -93,6 +94,7 @@ private:
     Storage send_ring_;
     Storage receive_ring_;
     HandleTable<QueuePair>::Entry entry_;
+    uint64_t cookie_;
     hostif::CreateQp::Reply created_;
     SendQueue sends_;
     ReceiveQueue receives_;

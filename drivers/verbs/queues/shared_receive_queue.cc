@@ -31,6 +31,7 @@ SharedReceiveQueue::SharedReceiveQueue(const Connection& connection, RingAllocat
                                        hostif::CreateSrq request)
     : SharedReceiveQueue(connection, rings,
                          WorkRingShape::for_receives(request.depth, request.sges)) {
+    cookie_ = request.cookie;
     request.ring = ring_->place();
     created_ = connection_.call(request);
 }

@@ -19,6 +19,7 @@ public:
 
     uint32_t handle() const { return entry_.handle(); }
     hostif::Handle daemon_handle() const { return created_.handle; }
+    uint64_t cookie() const { return cookie_; }
     uint32_t number() const { return created_.number; }
     // What the ring holds, which may be more than was asked for.
     const hostif::WorkRingShape& shape() const { return poster_.shape(); }
@@ -36,6 +37,7 @@ private:
     std::unique_ptr<RingAllocator::Ring> ring_;
     hostif::ReceivePoster poster_;
     HandleTable<SharedReceiveQueue>::Entry entry_;
+    uint64_t cookie_ = 0;
     hostif::CreateSrq::Reply created_;
 };
 
