@@ -60,6 +60,7 @@ executable(
     'verbs_cases/event_cases.cc',
     'verbs_cases/extended_cases.cc',
     'verbs_cases/fixture.cc',
+    'verbs_cases/loss_cases.cc',
     'verbs_cases/main.cc',
     'verbs_cases/memory_cases.cc',
     'verbs_cases/protection_cases.cc',
@@ -93,14 +94,16 @@ foreach name, flags : {
     )
 endforeach
 
-executable(
-    'cm-cases',
-    '../cm/cases.cc',
-    include_directories: includes,
-    link_with: program_common,
-    dependencies: [program_dependencies, dependency('librdmacm', include_type: 'system')],
-    override_options: program_options + ['optimization=0'],
-)
+foreach name : ['cases', 'loss']
+    executable(
+        f'cm-@name@',
+        f'../cm/@name@.cc',
+        include_directories: includes,
+        link_with: program_common,
+        dependencies: [program_dependencies, dependency('librdmacm', include_type: 'system')],
+        override_options: program_options + ['optimization=0'],
+    )
+endforeach
 
 mpi = dependency('ompi-c', include_type: 'system', required: get_option('tests'))
 if mpi.found()

@@ -35,4 +35,7 @@ Cases window_cases();
 Cases extended_cases();
 Cases completion_cases();
 
+// These end ronic's daemon, so --list leaves them out.
+Cases loss_cases();
+
 }  // namespace programs

@@ -22,7 +22,9 @@ std::vector<Case> all_cases() {
 }
 
 void run_case(const char* name, const DeviceNames& devices) {
-    for (const Case& candidate : all_cases()) {
+    std::vector<Case> known = all_cases();
+    known.insert(known.end(), loss_cases().begin(), loss_cases().end());
+    for (const Case& candidate : known) {
         if (std::string_view(candidate.name) == name) {
             candidate.run(devices);
             std::printf("%s: passed\n", name);
