@@ -18,6 +18,7 @@ namespace ronic::ethdev {
 namespace {
 
 constexpr int kSendBufferBytes = 4 << 20;
+constexpr Nanos kFlushInterval = std::chrono::milliseconds(1);
 
 template <typename Option>
 int set_option(int fd, int level, int name, const Option& value) {
@@ -91,6 +92,20 @@ std::string driver_arguments(const std::string& interface, const PacketRing& rin
                        ring.slot_bytes, ring.slot_bytes * ring.slots_per_block, ring.slots);
 }
 
+// The driver puts its socket in a fanout group, numbered by the process's id XOR the interface's
+// index. The kernel refuses a number that is in use on another interface, and older ones refuse an
+// interface that is down.
+Device open_packet_device(const KernelInterface& interface, const PacketRing& ring) {
+    try {
+        return {"net_af_packet", driver_arguments(interface.name, ring)};
+    } catch (const std::runtime_error& error) {
+        throw std::runtime_error(
+            fmt::format("{}; if PACKET_FANOUT is the cause, bring {} up, or if it is up start the "
+                        "daemon again: another process has the group that DPDK derives from its pid",
+                        error.what(), interface.name));
+    }
+}
+
 // The driver does not tell which socket it opened.
 int packet_socket_on(int interface) {
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
@@ -137,7 +152,7 @@ AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
     : interface_(std::move(interface)),
       udp_port_holder_(nic.interface.empty() ? Descriptor()
                                              : hold_udp_port(nic.interface, nic.udp_port)),
-      device_("net_af_packet", driver_arguments(interface_.name, ring)),
+      device_(open_packet_device(interface_, ring)),
       socket_(packet_socket_on(interface_.index)) {
     accept_only_ours(socket_, nic);
     accept_multicast(socket_, interface_.index);
@@ -151,15 +166,34 @@ AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
     device_.start();
 }
 
-size_t AfPacketPort::receive(std::span<dataplane::Packet> packets, Instant /*now*/) {
+size_t AfPacketPort::receive(std::span<dataplane::Packet> packets, Instant now) {
+    if (now >= next_deadline()) [[unlikely]] {
+        flush(now);
+    }
     return device_.receive(packets);
 }
 
-size_t AfPacketPort::send(std::span<const dataplane::Packet> packets, Instant /*now*/) {
+size_t AfPacketPort::send(std::span<const dataplane::Packet> packets, Instant now) {
     // The driver would wait for this without a timeout.
     pollfd writable{.fd = socket_, .events = POLLOUT};
     poll(&writable, 1, 0);
-    return (writable.revents & POLLOUT) != 0 ? device_.send(packets) : 0;
+    const size_t sent = (writable.revents & POLLOUT) != 0 ? device_.send(packets) : 0;
+    if (sent != 0 && next_deadline() == kNever) {
+        flush_at_ = now + kFlushInterval;
+        wake_receiver();
+    }
+    return sent;
+}
+
+// The kernel stops at a frame that the queueing discipline or the socket's buffer has no room for,
+// and leaves it and the rest in the ring. The driver counts them as sent, and would come back to
+// them only with its next burst. An empty send() takes them, and returns zero if there are none.
+void AfPacketPort::flush(Instant now) {
+    flush_at_ = kNever;
+    const ssize_t bytes = ::send(socket_, nullptr, 0, MSG_DONTWAIT);
+    if (bytes > 0 || (bytes < 0 && (errno == ENOBUFS || errno == EAGAIN))) {
+        flush_at_ = now + kFlushInterval;
+    }
 }
 
 }  // namespace ronic::ethdev

@@ -1,6 +1,8 @@
 // A port on a kernel interface, which the kernel goes on using for everything but RoCE.
 #pragma once
 
+#include <atomic>
+
 #include "base/descriptor.h"
 #include "dataplane/port.h"
 #include "drivers/ethdev/device.h"
@@ -24,12 +26,16 @@ public:
     size_t receive(std::span<dataplane::Packet> packets, Instant now) override;
     size_t send(std::span<const dataplane::Packet> packets, Instant now) override;
     bool link_up() const override { return interface_.running(); }
+    Instant next_deadline() const override { return flush_at_.load(std::memory_order_relaxed); }
 
 private:
+    void flush(Instant now);
+
     KernelInterface interface_;
     Descriptor udp_port_holder_;
     Device device_;
     int socket_;  // The driver's.
+    std::atomic<Instant> flush_at_ = kNever;
 };
 
 }  // namespace ronic::ethdev

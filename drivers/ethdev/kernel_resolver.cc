@@ -100,6 +100,11 @@ std::optional<NextHop> next_hop(int interface, const IpAddress& source,
     }
     NextHop hop{destination, route->rtm_type == RTN_LOCAL};
     query.read(RTA_GATEWAY, native_bytes(hop.address));
+    // An IPv4 route's gateway may be an IPv6 address, which follows its family.
+    std::array<uint8_t, sizeof(rtvia) + sizeof(in6_addr)> via{};
+    if (query.read(RTA_VIA, via)) {
+        std::ranges::copy(std::span(via).last<sizeof(in6_addr)>(), hop.address.bytes.begin());
+    }
     return hop;
 }
 
