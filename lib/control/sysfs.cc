@@ -78,7 +78,7 @@ void write_port(const fs::path& port, const nic::Nic& nic) {
     put(port / "state", "4: ACTIVE");
     put(port / "phys_state", "5: LinkUp");
     put(port / "rate", rate_of(nic.config()));
-    put(port / "cap_mask", "0x04000000");  // GIDs are IP addresses.
+    put(port / "cap_mask", "0x04010000");  // It has a CM, and its GIDs are IP addresses.
     put(port / "lid", "0x0");
     put(port / "lid_mask_count", "0");
     put(port / "sm_lid", "0x0");

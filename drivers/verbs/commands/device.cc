@@ -83,7 +83,7 @@ void query_port(Context& context, const Call& call) {
     const hostif::LinkRate rate = hostif::link_rate(device.megabits_per_s);
     const bool up = device.link_up != 0;
     call.respond(ib_uverbs_query_port_resp{
-        .port_cap_flags = IBV_PORT_IP_BASED_GIDS,
+        .port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS,
         .max_msg_sz = hostif::kMaxMessageBytes,
         .gid_tbl_len = hostif::kGidTableSize,
         .pkey_tbl_len = 1,

@@ -43,6 +43,8 @@ void free_pd(Context& context, const Call& call) {
 
 void register_mr(Context& context, const Call& call) {
     const auto asked = call.request<ib_uverbs_reg_mr>();
+    require(asked.start % page_size() == asked.hca_va % page_size(), EINVAL,
+            "the iova has another offset in its page than the address");
     const auto reply = add_region(context, {.pd = asked.pd_handle,
                                             .access = asked.access_flags,
                                             .address = asked.start,

@@ -1,5 +1,6 @@
 // The lifetimes of objects, and the limits that a device advertises.
 #include <dirent.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <cerrno>
@@ -142,7 +143,36 @@ void ten_thousand_connections_leave_nothing_behind(const DeviceNames& devices) {
     expect(count_mapped_bytes() - mapped_bytes <= kAllowedGrowthBytes, "no growth in memory");
 }
 
+void iova_needs_the_page_offset_of_its_address(const DeviceNames& devices) {
+    const Device device(devices.requester);
+    const Mapping pages(kPageBytes);
+    uint8_t* start = &pages.bytes()[kWordBytes];
+    const auto at = [&](uint64_t iova) {
+        return Mr(ibv_reg_mr_iova(device.pd.get(), start, kWordBytes, iova, kFullAccess));
+    };
+    expect(at(kMiB + kWordBytes) != nullptr, "an MR");
+    expect(at(kMiB) == nullptr && errno == EINVAL, "EINVAL");
+}
+
+void memory_for_windows_must_be_writable(const DeviceNames& devices) {
+    const Device device(devices.requester);
+    const Mapping pages(kPageBytes);
+    expect_call(mprotect(pages.bytes().data(), kPageBytes, PROT_READ) == 0, "mprotect");
+    const auto with = [&](unsigned access) {
+        return Mr(ibv_reg_mr(device.pd.get(), pages.bytes().data(), kPageBytes, access));
+    };
+    expect(with(IBV_ACCESS_REMOTE_READ) != nullptr, "an MR");
+    expect(with(IBV_ACCESS_MW_BIND) == nullptr && errno == EFAULT, "EFAULT");
+}
+
+void port_says_that_it_has_a_connection_manager(const DeviceNames& devices) {
+    expect((Device(devices.requester).port.port_cap_flags & IBV_PORT_CM_SUP) != 0, "the flag");
+}
+
 constexpr std::array kResourceCases = {
+    NAMED_CASE(iova_needs_the_page_offset_of_its_address),
+    NAMED_CASE(memory_for_windows_must_be_writable),
+    NAMED_CASE(port_says_that_it_has_a_connection_manager),
     NAMED_CASE(objects_in_use_give_ebusy),
     NAMED_CASE(max_qp_wr_is_exact),
     NAMED_CASE(max_sge_is_exact),

@@ -102,6 +102,16 @@ void illegal_transitions_are_refused(const DeviceNames& devices) {
     expect_refused(end.qp, rts);
 }
 
+void path_must_name_the_port(const DeviceNames& devices) {
+    const End end(devices.requester, {}, 1);
+    modify(end.qp, to_init(end.link));
+    for (const uint8_t port : {0, 2}) {
+        Transition rtr = to_rtr(end.link, end.address());
+        rtr.attributes.ah_attr.port_num = port;
+        expect_refused(end.qp, rtr);
+    }
+}
+
 void transition_needs_exactly_its_attributes(const DeviceNames& devices) {
     const End end(devices.requester, {}, 1);
     for (const Transition& whole :
@@ -154,6 +164,7 @@ constexpr std::array kStateCases = {
     NAMED_CASE(send_posted_in_error_is_flushed),
     NAMED_CASE(receive_posted_in_error_is_flushed),
     NAMED_CASE(illegal_transitions_are_refused),
+    NAMED_CASE(path_must_name_the_port),
     NAMED_CASE(transition_needs_exactly_its_attributes),
     NAMED_CASE(reset_discards_work_and_allows_reuse),
     NAMED_CASE(failed_connection_works_after_reset),
