@@ -189,6 +189,31 @@ def test_waiting_program_learns_that_the_daemon_has_gone(daemon: Daemon) -> None
     assert "cma detected device removal" in server.wait().stderr
 
 
+# What rdma_write_cm_event writes, for want of a librdmacm that has it.
+WRITE_EVENTS = """\
+import ctypes, os, struct
+CREATE_ID, GET_EVENT, WRITE_CM_EVENT, PORT_SPACE_TCP, ESTABLISHED, USER = 0, 11, 24, 0x106, 9, 18
+channel = os.open("/dev/infiniband/rdma_cm", os.O_RDWR)
+response = ctypes.create_string_buffer(512)
+
+def command(number, request):
+    os.write(channel, struct.pack("IHH", number, len(request), len(response)) + request)
+
+command(CREATE_ID, struct.pack("QQH6x", 77, ctypes.addressof(response), PORT_SPACE_TCP))
+[handle] = struct.unpack_from("I", response)
+command(WRITE_CM_EVENT, struct.pack("I4xIIQ304x", handle, USER, 5, 2**40))
+command(GET_EVENT, struct.pack("Q", ctypes.addressof(response)))
+print(*struct.unpack_from("=Q4xIIQ", response))
+command(WRITE_CM_EVENT, struct.pack("I4xIIQ304x", handle, ESTABLISHED, 0, 0))
+"""
+
+
+def test_program_may_write_a_user_event_and_no_other(daemon: Daemon) -> None:
+    result = daemon.run("python3", "-c", WRITE_EVENTS)
+    assert result.stdout == f"77 18 5 {2**40}\n", str(result)
+    assert "Invalid argument" in result.stderr
+
+
 def listed_cases() -> list[str]:
     return subprocess.run([BUILD / PROGRAMS_FOLDER / "cm-cases", "--list"], check=True,
                           capture_output=True, text=True, timeout=RUN_TIMEOUT_S).stdout.split()

@@ -8,6 +8,18 @@
 
 namespace ronic::control {
 
+// RDMA_USER_CM_CMD_WRITE_CM_EVENT and the start of its request, which older kernel headers lack. It
+// serves rdma_write_cm_event and rdma_resolve_addrinfo.
+inline constexpr uint32_t kWriteCmEvent = RDMA_USER_CM_CMD_JOIN_MCAST + 2;
+
+struct WrittenCmEvent {
+    uint32_t id = 0;
+    uint32_t reserved = 0;
+    uint32_t event = 0;
+    int32_t status = 0;
+    uint64_t argument = 0;
+};
+
 cm::Offer offer_from(const rdma_ucm_conn_param& param, const rdma_ucm_ece& ece);
 
 // Fills in an event's parameters.

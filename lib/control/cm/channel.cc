@@ -108,6 +108,8 @@ public:
                 return call(&Commands::join, message);
             case RDMA_USER_CM_CMD_LEAVE_MCAST:
                 return call(&Commands::leave, message);
+            case kWriteCmEvent:
+                return call(&Commands::write_event, message);
             default:
                 // Refusing BIND tells librdmacm to do without AF_IB, and to use the commands above.
                 throw_error(EOPNOTSUPP, "the command is not supported");
@@ -208,6 +210,18 @@ private:
             CmTables::move_id(*tables_.id(event.response.id), events_);
         }
         return event.response;
+    }
+
+    void write_event(const WrittenCmEvent& request) {
+        const CmEventType type{request.event};
+        require(type == CmEventType::kUser || type == CmEventType::kInternal, EINVAL,
+                "a program may not write that event");
+        const auto lock = tables_.lock();
+        CmId& id = own_with_room(request.id);
+        require(id.cookie != 0, EINVAL, "the id has not been accepted");
+        CmEvent event(id, type, request.status);
+        std::memcpy(&event.response.param, &request.argument, sizeof request.argument);
+        events_.post(event);
     }
 
     void set_id_option(const hostif::SetCmOption& option) {

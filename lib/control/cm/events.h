@@ -25,6 +25,9 @@ enum class CmEventType : uint32_t {
     kDisconnected = 10,
     kMulticastJoin = 12,
     kTimeWaitExit = 15,
+    // These two come only from the program itself.
+    kUser = 18,
+    kInternal = 19,
 };
 
 struct CmEvent {
