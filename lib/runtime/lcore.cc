@@ -32,7 +32,10 @@ Instant clock_now() {
     if (worked) {
         ++load.busy_polls;
         load.busy_cycles += cycles;
-        load.busy_time = Nanos(load.busy_cycles * std::nano::den / rte_get_tsc_hz());
+        // In integers, the product would overflow after a few seconds.
+        const std::chrono::duration<double> busy(static_cast<double>(load.busy_cycles) /
+                                                 static_cast<double>(rte_get_tsc_hz()));
+        load.busy_time = std::chrono::duration_cast<Nanos>(busy);
     } else {
         load.idle_cycles += cycles;
     }

@@ -2,6 +2,8 @@
 
 #include <rte_telemetry.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <mutex>
 
@@ -21,13 +23,19 @@ Handlers& handlers() {
     return all;
 }
 
+// DPDK leaves out a value whose name has other characters.
+std::string acceptable_name(std::string name) {
+    std::ranges::replace_if(name, [](unsigned char one) { return std::isalnum(one) == 0; }, '_');
+    return name;
+}
+
 int answer(const char* command, const char* parameters, rte_tel_data* data) noexcept {
     try {
         const std::scoped_lock lock(handlers().mutex);
         const auto& handler = handlers().by_command.at(command);
         rte_tel_data_start_dict(data);
         for (const auto& [name, value] : handler(parameters != nullptr ? parameters : "")) {
-            rte_tel_data_add_dict_u64(data, name.c_str(), value);
+            rte_tel_data_add_dict_u64(data, acceptable_name(name).c_str(), value);
         }
         return 0;
     } catch (const std::exception&) {

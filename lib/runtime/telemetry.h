@@ -11,7 +11,7 @@ namespace ronic::runtime {
 class Telemetry {
 public:
     // It gets what follows the comma, and runs on a thread of DPDK's. If it throws, the answer is
-    // null. DPDK sends the first 256 values.
+    // null. DPDK sends the first 256 values. In their names, all but letters and digits become `_`.
     using Handler = std::function<CounterValues(const std::string& parameters)>;
 
     Telemetry() = default;

@@ -1,4 +1,4 @@
 unit_tests += {'runtime': {
-  'sources': files('lag_test.cc', 'lcore_test.cc', 'numa_test.cc', 'seat_test.cc'),
-  'dependencies': [runtime_dep],
+  'sources': files('lag_test.cc', 'lcore_test.cc', 'load_test.cc', 'numa_test.cc', 'seat_test.cc'),
+  'dependencies': [runtime_dep, dpdk],
 }}
