@@ -1,6 +1,7 @@
 #include "drivers/ethdev/pci_device.h"
 
 #include <fmt/format.h>
+#include <rte_dev.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_mbuf_dyn.h>
@@ -15,13 +16,18 @@
 namespace ronic::ethdev {
 namespace {
 
+// Not by the port's name, which is the address only with some drivers: mlx4's is "mlx4_0 port 1".
+// Of a device's several ports, this is the first.
 uint16_t find_port(const std::string& address) {
     uint16_t id = 0;
-    if (rte_eth_dev_get_port_by_name(address.c_str(), &id) != 0) {
-        throw std::runtime_error(
-            fmt::format("DPDK has no port at {}: {}", address, pci_obstacle(address)));
+    RTE_ETH_FOREACH_DEV(id) {
+        rte_eth_dev_info port{};
+        if (rte_eth_dev_info_get(id, &port) == 0 && rte_dev_name(port.device) == address) {
+            return id;
+        }
     }
-    return id;
+    throw std::runtime_error(
+        fmt::format("DPDK has no port at {}: {}", address, pci_obstacle(address)));
 }
 
 uint32_t fit_mtu(const config::NicSettings& settings, const std::string& address,

@@ -6,7 +6,7 @@
 
 namespace ronic::ethdev {
 
-// The likeliest cause and its cure, from /sys and /dev under `root`.
+// The likeliest cause and its cure, from /proc, /sys and /dev under `root`.
 std::string pci_obstacle(const std::string& address, const std::filesystem::path& root = "/");
 
 }  // namespace ronic::ethdev

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "doctor/card.h"
 #include "doctor/finding.h"
 #include "doctor/host.h"
 
@@ -20,16 +21,6 @@ Findings examine(const Host& host, const Needs& needs);
 // The rest are its parts, each in the file of its name.
 Findings program_checks(const Host& host, const Needs& needs);
 Findings interface_checks(const Host& host, const std::vector<std::string>& interfaces);
-
-struct Card {
-    std::string address;
-    uint16_t udp_port = wire::kRoceUdpPort;
-
-    std::string file(const std::string& name) const {
-        return "/sys/bus/pci/devices/" + address + "/" + name;
-    }
-};
-
 Findings pci_checks(const Host& host, const std::vector<Card>& cards, uint64_t memory_bytes);
 Findings mlx5_checks(const Host& host, const Card& card);
 

@@ -26,6 +26,9 @@ public:
     // Whether it is the one that this process runs on, so that its system calls can be tried.
     bool is_live() const { return root_ == "/"; }
 
+    // Where this process finds it.
+    std::filesystem::path place(const std::string& path) const;
+
     bool has(const std::string& path) const;
     bool may_read_and_write(const std::string& path) const;
     // The first line.
@@ -50,8 +53,6 @@ public:
     bool kernel_before(unsigned major, unsigned minor) const;
 
 private:
-    std::filesystem::path place(const std::string& path) const;
-
     std::filesystem::path root_;
 };
 

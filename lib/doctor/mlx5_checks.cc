@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 
 #include "doctor/checks.h"
-#include "doctor/pci_drivers.h"
 
 namespace ronic::doctor {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 Finding check_mlx5_binding(const Host& host, const Card& card) {
     const Finding binding{"binding", card.address,
                           "DPDK's mlx5 driver works only beside the kernel's, not on vfio-pci"};
-    const std::string driver = host.link(card.file("driver"));
+    const std::string driver = card.driver(host);
     if (is_connectx_driver(driver)) {
         return binding.ok(fmt::format("it is bound to {}, as it should stay", driver));
     }
@@ -76,7 +75,7 @@ Findings mlx5_checks(const Host& host, const Card& card) {
         return findings;
     }
     // The rest is not known of a ConnectX-3.
-    if (host.link(card.file("driver")) == "mlx4_core") {
+    if (card.driver(host) == "mlx4_core") {
         return findings;
     }
     findings.push_back(check_mlx5_verbs(host, card));

@@ -2,31 +2,15 @@
 #include <fmt/format.h>
 #include <linux/capability.h>
 
-#include "base/numbers.h"
 #include "base/units.h"
 #include "doctor/checks.h"
-#include "doctor/pci_drivers.h"
+#include "runtime/hugepages.h"
 
 namespace ronic::doctor {
 namespace {
 
 constexpr uint64_t kSmallHugepage = 2 * kMebibyte;
 constexpr std::string_view kMellanox = "0x15b3";
-
-// The folder has one like hugepages-2048kB for each size.
-uint64_t free_hugepage_bytes(const Host& host, const std::string& folder) {
-    uint64_t bytes = 0;
-    for (const std::string& name : host.names(folder)) {
-        const size_t digits = name.find('-') + 1;
-        const auto kibibytes = to_number<uint64_t>(name.substr(digits, name.find("kB") - digits));
-        const auto count = [&](const char* file) {
-            return host.number(fmt::format("{}/{}/{}", folder, name, file)).value_or(0);
-        };
-        const uint64_t free = count("free_hugepages");
-        bytes += (free - std::min(free, count("resv_hugepages"))) * (kibibytes.value_or(0) << 10);
-    }
-    return bytes;
-}
 
 std::string reserving(const Host& host, const std::string& folder, uint64_t missing) {
     const std::string file = folder + "/hugepages-2048kB/nr_hugepages";
@@ -36,11 +20,11 @@ std::string reserving(const Host& host, const std::string& folder, uint64_t miss
 
 Finding check_hugepages(const Host& host, uint64_t needed) {
     const Finding pages{"hugepages", "", "the daemon does not start without them"};
-    const std::string folder = "/sys/kernel/mm/hugepages";
+    const std::string folder = runtime::kHugepagePools;
     if (!host.has(folder)) {
         return pages.problem("the kernel has none", "use a kernel built with CONFIG_HUGETLBFS");
     }
-    const uint64_t free = free_hugepage_bytes(host, folder);
+    const uint64_t free = runtime::free_hugepage_bytes(host.place(folder));
     const std::string found =
         fmt::format("{} are free, and the daemon takes {}", size_text(free), size_text(needed));
     return free >= needed ? pages.ok(found)
@@ -83,11 +67,11 @@ Finding check_iommu(const Host& host) {
 }
 
 bool is_on_uio(const Host& host, const Card& card) {
-    return is_uio_driver(host.link(card.file("driver")));
+    return is_uio_driver(card.driver(host));
 }
 
 Finding check_binding(const Host& host, const Card& card) {
-    const std::string driver = host.link(card.file("driver"));
+    const std::string driver = card.driver(host);
     const std::string found = driver.empty() ? "it has no driver" : "it is bound to " + driver;
     std::string steps = host.has("/sys/bus/pci/drivers/vfio-pci") ? "" : "modprobe vfio-pci; ";
     for (const std::string& interface : host.names(card.file("net"))) {
@@ -108,11 +92,8 @@ Finding check_binding(const Host& host, const Card& card) {
 Finding check_group(const Host& host, const Card& card, const std::string& group) {
     const Finding viable{"iommu-group", card.address, "VFIO gives out only a whole group"};
     std::vector<std::string> others;
-    for (const std::string& address : host.names(card.file("iommu_group/devices"))) {
-        const std::string driver = host.link(Card{address}.file("driver"));
-        if (address != card.address && keeps_group_from_vfio(driver)) {
-            others.push_back(address);
-        }
+    for (const Card& other : card.group_obstacles(host)) {
+        others.push_back(other.address);
     }
     if (others.empty()) {
         return viable.ok(fmt::format("the kernel drives nothing else in group {}", group));
@@ -147,12 +128,12 @@ Finding check_vfio_access(const Host& host, const Card& card, const std::string&
 
 void add_vfio_checks(const Host& host, const Card& card, Findings& findings) {
     findings.push_back(check_binding(host, card));
-    const std::string group = host.link(card.file("iommu_group"));
+    const std::string group = card.group(host);
     if (group.empty() || is_on_uio(host, card)) {
         return;
     }
     findings.push_back(check_group(host, card, group));
-    if (host.link(card.file("driver")) == kVfio) {
+    if (card.driver(host) == kVfio) {
         findings.push_back(check_vfio_access(host, card, group));
     }
 }
@@ -164,7 +145,7 @@ void add_numa_check(const Host& host, const Card& card, uint64_t needed, Finding
     }
     const Finding numa{"numa", card.address, "frames cross between the sockets, which is slower"};
     const std::string folder = fmt::format("/sys/devices/system/node/node{}", *node);
-    const uint64_t free = free_hugepage_bytes(host, folder + "/hugepages");
+    const uint64_t free = runtime::free_hugepage_bytes(host.place(folder + "/hugepages"));
     const std::string found = fmt::format("it is on node {}, with CPUs {} and {} of free hugepages",
                                           *node, host.text(folder + "/cpulist"), size_text(free));
     findings.push_back(

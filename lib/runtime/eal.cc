@@ -4,13 +4,11 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 
-#include <cstdio>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <stdexcept>
 
 #include "base/units.h"
+#include "runtime/hugepages.h"
 
 namespace ronic::runtime {
 namespace {
@@ -18,8 +16,6 @@ namespace {
 // EAL makes its runtime folder even when it will put nothing there, and carries on if it cannot.
 // Nobody can make a folder under this path.
 constexpr const char* kNoRuntimeFolder = "/dev/null";
-
-constexpr const char* kHugepagePools = "/sys/kernel/mm/hugepages";
 
 // Leaves out the complaints that kNoRuntimeFolder provokes.
 std::string without_folder_complaints(std::string said) {
@@ -30,24 +26,10 @@ std::string without_folder_complaints(std::string said) {
     return said;
 }
 
-// Of all sizes, on all nodes.
-size_t free_hugepage_kibibytes() {
-    size_t total = 0;
-    std::error_code ignored;
-    for (const auto& pool : std::filesystem::directory_iterator(kHugepagePools, ignored)) {
-        size_t page_kibibytes = 0;
-        size_t pages = 0;
-        std::sscanf(pool.path().filename().c_str(), "hugepages-%zukB", &page_kibibytes);
-        std::ifstream(pool.path() / "free_hugepages") >> pages;
-        total += pages * page_kibibytes;
-    }
-    return total;
-}
-
 std::string hugepage_advice(const EalNeeds& needs) {
     constexpr size_t kKibi = 1024;
     const size_t needed = mebibytes_needed(needs);
-    const size_t free = free_hugepage_kibibytes() / kKibi;
+    const size_t free = free_hugepage_bytes(kHugepagePools) / (kKibi * kKibi);
     std::string steps = fmt::format(
         "This configuration needs {} MiB of hugepages, and {} MiB are free", needed, free);
     if (free < needed) {

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+
 #include "runtime/private_folder.h"
 
 namespace ronic::ethdev {
@@ -17,6 +19,15 @@ constexpr const char* kSibling = "0000:3b:00.1";
 // A /sys of its own, in which the devices that have an IOMMU group have the same one.
 class Host {
 public:
+    Host() {
+        create_directories(root_.path() / "proc/self");
+        std::ofstream(root_.path() / "proc/self/status") << "CapEff:\t0\n";
+    }
+
+    void limit_locked_memory(size_t bytes) const {
+        std::ofstream(root_.path() / "proc/self/limits") << "Max locked memory " << bytes << '\n';
+    }
+
     void add(const std::string& address, const std::string& driver, bool iommu = true) const {
         const auto device = root_.path() / "sys/bus/pci/devices" / address;
         const auto group = root_.path() / "sys/kernel/iommu_groups/7";
@@ -65,6 +76,13 @@ TEST(PciObstacle, IsAnotherDeviceOfItsGroupButNotABridge) {
     EXPECT_THAT(host.obstacle(), HasSubstr("another process"));
     host.add(kSibling, "i40e");
     EXPECT_THAT(host.obstacle(), AllOf(HasSubstr(kSibling), HasSubstr("i40e")));
+}
+
+TEST(PciObstacle, MayBeTheLimitOnLockedMemory) {
+    const Host host;
+    host.add(kCard, "vfio-pci");
+    host.limit_locked_memory(65536);
+    EXPECT_THAT(host.obstacle(), HasSubstr("`ulimit -l` allows 64 KiB"));
 }
 
 }  // namespace
