@@ -217,7 +217,7 @@ Message Session::create_channel() {
 CmChannel& Session::cm_channel() {
     if (!cm_channel_) {
         descriptors_.add(kDescriptorPair);
-        cm_channel_.emplace(services_.cm);
+        cm_channel_.emplace(services_.cm, services_.nics, client_.account);
     }
     return *cm_channel_;
 }

@@ -273,6 +273,31 @@ void silent_peer_is_an_address_error() {
     expect_equal(next_event(channel, RDMA_CM_EVENT_ADDR_ERROR)->status, -ETIMEDOUT, "the status");
 }
 
+// In one queue for all, the child would come after nearly every one of the parent's.
+void dead_peers_of_one_program_hold_up_no_other() {
+    constexpr int kDeadLookups = 400;
+    rdma_event_channel* channel = make_channel();
+    for (int count = 0; count < kDeadLookups; ++count) {
+        start_resolving(make_id(channel), "127.77.0.9", 1);
+    }
+    const pid_t child = fork();
+    if (child == 0) {
+        rdma_event_channel* own = make_channel();
+        start_resolving(make_id(own), kFirstNic, 1);
+        rdma_cm_event* event = nullptr;
+        expect(readable(own, kPatienceMs) && rdma_get_cm_event(own, &event) == 0, "an event");
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    expect_equal(status, 0, "the child's status");
+    int failed = 0;
+    for (; readable(channel, 0); ++failed) {
+        next_event(channel, RDMA_CM_EVENT_ADDR_ERROR);
+    }
+    expect(failed < kDeadLookups / 2, "most of the parent's lookups to be waiting still");
+}
+
 void many_connections_come_and_go() {
     Pair pair;
     for (int round = 0; round < 500; ++round) {
@@ -308,6 +333,7 @@ const std::map<std::string_view, void (*)()> kCases = {
     CASE(waiting_outlasts_the_channel),
     CASE(forked_child_leaves_the_channel_alone),
     CASE(silent_peer_is_an_address_error),
+    CASE(dead_peers_of_one_program_hold_up_no_other),
     CASE(many_connections_come_and_go),
 };
 

@@ -189,10 +189,18 @@ def test_waiting_program_learns_that_the_daemon_has_gone(daemon: Daemon) -> None
     assert "cma detected device removal" in server.wait().stderr
 
 
+def test_request_beyond_the_listeners_quota_of_ids_is_dropped(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", "quotas.process.cm_ids=1")
+    server, client = rpings(SERVER)
+    start_listener(daemon, *server)
+    daemon.start(*client).wait_for(lambda: daemon.total("drop_cm_busy") > 0, "a dropped request")
+    assert daemon.total("cm_tx_rep") == 0
+
+
 # What rdma_write_cm_event writes, for want of a librdmacm that has it.
 WRITE_EVENTS = """\
 import ctypes, os, struct
-CREATE_ID, GET_EVENT, WRITE_CM_EVENT, PORT_SPACE_TCP, ESTABLISHED, USER = 0, 11, 24, 0x106, 9, 18
+CREATE_ID, GET_EVENT, WRITE_CM_EVENT, PORT_SPACE_TCP, ESTABLISHED, USER = 0, 12, 24, 0x106, 9, 18
 channel = os.open("/dev/infiniband/rdma_cm", os.O_RDWR)
 response = ctypes.create_string_buffer(512)
 

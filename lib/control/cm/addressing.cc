@@ -16,7 +16,7 @@ constexpr uint8_t kMaxAckTimeout = 31;
 constexpr uint8_t kHopLimit = 64;
 
 // What a program means by an address: localhost, or none at all, is the first NIC.
-std::optional<wire::IpAddress> peer_gid(CmService& service, const CmId& id, SocketAddress address) {
+std::optional<wire::IpAddress> peer_gid(const CmId& id, SocketAddress address) {
     if (address.is_wildcard() && id.local.device != nullptr) {
         return id.local.gid;
     }
@@ -26,7 +26,7 @@ std::optional<wire::IpAddress> peer_gid(CmService& service, const CmId& id, Sock
     if (!address.is_localhost()) {
         return address.ip;
     }
-    const std::optional<LocalEnd> first = service.owner_of(address);
+    const std::optional<LocalEnd> first = owner_of(*id.client, address);
     return first ? std::optional(first->gid) : std::nullopt;
 }
 
@@ -52,12 +52,9 @@ std::variant<wire::Path, int> find_path(const std::optional<LocalEnd>& local,
 }
 
 // On a thread of the lookups. The id may be destroyed meanwhile.
-void look_up(CmService& service, const std::weak_ptr<CmId>& waiting, const LocalEnd& bound,
-             const wire::IpAddress& peer) {
-    if (waiting.expired()) {
-        return;
-    }
-    const auto local = bound.device != nullptr ? bound : service.source_for(peer);
+void look_up(CmService& service, const CmClient& client, const std::weak_ptr<CmId>& waiting,
+             const LocalEnd& bound, const wire::IpAddress& peer) {
+    const auto local = bound.device != nullptr ? bound : source_for(client, peer);
     const std::variant<wire::Path, int> found = find_path(local, peer);
     const auto lock = service.tables().lock();
     const std::shared_ptr<CmId> id = waiting.lock();
@@ -118,7 +115,7 @@ void set_option(CmId& id, const hostif::SetCmOption& option) {
 void bind_address(CmService& service, CmId& id, const SocketAddress& address) {
     require(id.stage == Stage::kIdle, EINVAL, "the id is bound already");
     const std::optional<LocalEnd> local =
-        address.is_wildcard() ? LocalEnd{} : service.owner_of(address);
+        address.is_wildcard() ? LocalEnd{} : owner_of(*id.client, address);
     require(local.has_value(), EADDRNOTAVAIL, "no NIC has the address");
     id.source = address;
     id.local = *local;
@@ -157,15 +154,17 @@ void resolve_address(CmService& service, CmId& id, const sockaddr_in6& source,
     }
     require(id.stage == Stage::kBound, EINVAL, "the id is in use");
     require(id.source.family == destination.family, EINVAL, "the addresses' families differ");
-    const std::optional<wire::IpAddress> peer = peer_gid(service, id, destination);
+    const std::optional<wire::IpAddress> peer = peer_gid(id, destination);
     id.destination = destination;
     if (!peer) {
         id.channel->post({id, CmEventType::kAddressError, -ENODEV});
         return;
     }
     const std::weak_ptr<CmId> waiting = service.tables().id(id.handle);
-    service.lookups().start(
-        [&service, waiting, bound = id.local, peer] { look_up(service, waiting, bound, *peer); });
+    const auto lookup = [&service, client = id.client, waiting, bound = id.local, peer] {
+        look_up(service, *client, waiting, bound, *peer);
+    };
+    service.lookups().start(id.client->account.get(), waiting, lookup);
     id.stage = Stage::kResolving;
 }
 

@@ -53,7 +53,8 @@ void release(const std::vector<Orphan>& orphans) {
 
 class CmChannel::Commands {
 public:
-    explicit Commands(CmService& service) : service_(service), tables_(service.tables()) {}
+    Commands(CmService& service, std::shared_ptr<const CmClient> client)
+        : service_(service), tables_(service.tables()), client_(std::move(client)) {}
 
     ~Commands() {
         std::vector<Orphan> orphans;
@@ -172,7 +173,7 @@ private:
 
     rdma_ucm_create_id_resp create_id(const rdma_ucm_create_id& request) {
         const auto lock = tables_.lock();
-        CmId& id = tables_.add_id(request.ps, qp_type_of(request));
+        CmId& id = tables_.add_id(client_, request.ps, qp_type_of(request));
         id.cookie = request.uid;
         CmTables::move_id(id, events_);
         return {id.handle};
@@ -195,6 +196,7 @@ private:
         require(message.descriptors.size() == 1 && id.channel != nullptr &&
                     id.channel->is_behind(message.descriptors[0]),
                 EINVAL, "the id is not on that channel");
+        require(id.client->devices == client_->devices, EINVAL, "the channel has other NICs");
         CmTables::move_id(id, events_);
         return {.body = hostif::encode(rdma_ucm_migrate_resp{id.events_read})};
     }
@@ -337,10 +339,16 @@ private:
 
     CmService& service_;
     CmTables& tables_;
+    std::shared_ptr<const CmClient> client_;
     CmEvents events_;
 };
 
-CmChannel::CmChannel(CmService& service) : commands_(std::make_unique<Commands>(service)) {}
+CmChannel::CmChannel(CmService& service)
+    : commands_(std::make_unique<Commands>(service, service.unlimited_client())) {}
+
+CmChannel::CmChannel(CmService& service, std::span<nic::Nic* const> nics,
+                     std::shared_ptr<nic::Account> account)
+    : commands_(std::make_unique<Commands>(service, service.client(nics, std::move(account)))) {}
 
 CmChannel::~CmChannel() = default;
 

@@ -27,6 +27,18 @@ CmEventType type_of(cm::EventKind kind) {
     return CmEventType::kTimeWaitExit;
 }
 
+// Null if the backlog, the tables or the listener's quota is full.
+CmId* add_passive_id(CmTables& tables, const CmId& listener) {
+    if (listener.unread_events >= listener.backlog || tables.full()) {
+        return nullptr;
+    }
+    try {
+        return &tables.add_id(listener.client, listener.port_space, listener.qp_type);
+    } catch (const nic::QuotaExceeded&) {
+        return nullptr;
+    }
+}
+
 }  // namespace
 
 CmDevice::CmDevice(nic::Nic& nic, CmTables& tables, uint64_t seed)
@@ -81,12 +93,13 @@ cm::Verdict CmDevice::on_request(const cm::Connection& connection, const cm::Off
     if (listener == nullptr || listener->transport() != target.transport) {
         return cm::Verdict::kNoService;
     }
-    if (listener->unread_events >= listener->backlog || tables_.full()) {
+    CmId* passive = add_passive_id(tables_, *listener);
+    if (passive == nullptr) {
         return cm::Verdict::kBusy;
     }
 
     // The addresses are those that the frame really had, whatever the header claims.
-    CmId& id = tables_.add_id(listener->port_space, listener->qp_type);
+    CmId& id = *passive;
     id.local = local;
     id.route = target.route;
     id.source = SocketAddress::of(local.gid, service->port);

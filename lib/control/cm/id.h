@@ -3,11 +3,15 @@
 
 #include <infiniband/verbs.h>
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "cm/offers.h"
 #include "control/cm/socket_address.h"
+#include "nic/quota.h"
 
 namespace ronic::control {
 
@@ -23,6 +27,12 @@ struct LocalEnd {
     wire::IpAddress gid;
 };
 
+// Whom a channel and its ids serve.
+struct CmClient {
+    std::vector<CmDevice*> devices;  // Those that its socket leads to. Localhost is the first.
+    std::shared_ptr<nic::Account> account;
+};
+
 struct CmId {
     enum class Stage : uint8_t {
         kIdle,
@@ -33,6 +43,10 @@ struct CmId {
         kRouteResolved,
         kConnecting,  // And from then on: the connection knows the rest.
     };
+
+    std::shared_ptr<const CmClient> client;
+    nic::Charge charge;
+    nic::Charge memberships_charge;
 
     uint32_t handle = 0;
     uint64_t cookie = 0;          // Zero until a passive id is accepted.
@@ -61,6 +75,10 @@ struct CmId {
     std::map<uint32_t, uint32_t> memberships;  // How many events of each have been read.
 
     bool datagram() const { return qp_type == IBV_QPT_UD; }
+    bool may_use(const CmDevice* device) const {
+        return local.device != nullptr ? local.device == device
+                                       : std::ranges::count(client->devices, device) != 0;
+    }
     bool only_own_family() const { return one_family.value_or(source.family == AF_INET); }
 
     cm::Transport transport() const {

@@ -1,39 +1,63 @@
 #include "control/cm/lookups.h"
 
-#include <cerrno>
-
-#include "base/check.h"
+#include <algorithm>
 
 namespace ronic::control {
-namespace {
 
-// So many dead peers can be looked for at once before a live one has to wait.
-constexpr size_t kMaxThreads = 32;
-constexpr size_t kMaxWaiting = 65536;
-
-}  // namespace
-
-void Lookups::start(std::function<void()> lookup) {
+void Lookups::start(const nic::Account* account, std::weak_ptr<const void> asker,
+                    std::function<void()> lookup) {
     const std::lock_guard lock(mutex_);
-    require(waiting_.size() < kMaxWaiting, ENOMEM, "too many addresses are being resolved");
-    if (idle_threads_ <= waiting_.size() && threads_.size() < kMaxThreads) {
+    if (threads_.size() < std::min(threads_wanted() + 1, kMostThreads)) {
         threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
-        ++idle_threads_;
     }
-    waiting_.push_back(std::move(lookup));
+    Queue& queue = queues_[account];
+    // Pruned each time that it has doubled, a queue is bounded by its account's quota of ids.
+    if (queue.waiting.size() > 2 * queue.size_after_pruning) {
+        std::erase_if(queue.waiting, [](const Waiting& one) { return one.asker.expired(); });
+        queue.size_after_pruning = queue.waiting.size();
+    }
+    queue.waiting.push_back({std::move(asker), std::move(lookup)});
     arrived_.notify_one();
+}
+
+size_t Lookups::threads_wanted() const {
+    size_t wanted = 0;
+    for (const auto& [account, queue] : queues_) {
+        wanted += std::min(queue.running + queue.waiting.size(), kThreadsPerAccount);
+    }
+    return wanted;
+}
+
+// Of the accounts that wait and may have another thread, the one that has the fewest.
+Lookups::Queues::iterator Lookups::next_to_serve() {
+    auto next = queues_.end();
+    size_t fewest = kThreadsPerAccount;
+    for (auto entry = queues_.begin(); entry != queues_.end(); ++entry) {
+        if (!entry->second.waiting.empty() && entry->second.running < fewest) {
+            next = entry;
+            fewest = entry->second.running;
+        }
+    }
+    return next;
 }
 
 void Lookups::work(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    while (arrived_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
-        const std::function<void()> lookup = std::move(waiting_.front());
-        waiting_.pop_front();
-        --idle_threads_;
+    const auto has_work = [&] { return next_to_serve() != queues_.end(); };
+    while (arrived_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+        const auto entry = next_to_serve();
+        Queue& queue = entry->second;
+        const Waiting next = std::move(queue.waiting.front());
+        queue.waiting.pop_front();
+        ++queue.running;
         lock.unlock();
-        lookup();
+        if (!next.asker.expired()) {
+            next.lookup();
+        }
         lock.lock();
-        ++idle_threads_;
+        if (--queue.running == 0 && queue.waiting.empty()) {
+            queues_.erase(entry);
+        }
     }
 }
 

@@ -15,9 +15,18 @@ cm::Service service_of(const CmId& id) {
     return {id.port_space, id.source.port};
 }
 
+bool share_a_device(const CmId& one, const CmId& other) {
+    return std::ranges::any_of(one.client->devices, [&](const CmDevice* device) {
+        return one.may_use(device) && other.may_use(device);
+    });
+}
+
 bool answers_at(const CmId& listener, const LocalEnd& at) {
+    if (!listener.may_use(at.device)) {
+        return false;
+    }
     if (listener.local.device != nullptr) {
-        return listener.local.device == at.device && listener.local.gid == at.gid;
+        return listener.local.gid == at.gid;
     }
     return !listener.only_own_family() || (listener.source.family == AF_INET) == at.gid.is_v4();
 }
@@ -26,7 +35,7 @@ bool answers_at(const CmId& listener, const LocalEnd& at) {
 
 void CmPorts::bind(CmId& id) {
     if (id.source.port == 0) {
-        id.source.port = free_port(id.port_space);
+        id.source.port = free_port(id);
     }
     check(id, id.reuse_address);
     holders_.emplace(service_of(id), &id);
@@ -60,7 +69,8 @@ void CmPorts::check(const CmId& id, bool may_share) const {
         const CmId& other = *entry->second;
         const bool apart = id.only_own_family() && other.only_own_family() &&
                            id.source.family != other.source.family;
-        if (&other == &id || apart || (may_share && other.reuse_address)) {
+        if (&other == &id || apart || !share_a_device(id, other) ||
+            (may_share && other.reuse_address)) {
             continue;
         }
         require(id.local.device != nullptr && other.local.device != nullptr, EADDRNOTAVAIL,
@@ -69,12 +79,14 @@ void CmPorts::check(const CmId& id, bool may_share) const {
     }
 }
 
-uint16_t CmPorts::free_port(uint16_t port_space) {
+uint16_t CmPorts::free_port(const CmId& id) {
     const uint64_t start = random_.below(kEphemeralPorts);
     for (uint64_t step = 0; step < kEphemeralPorts; ++step) {
         const auto port =
             static_cast<uint16_t>(kFirstEphemeralPort + ((start + step) % kEphemeralPorts));
-        if (!holders_.contains({port_space, port})) {
+        const auto [first, last] = holders_.equal_range({id.port_space, port});
+        const auto meets = [&](const auto& holder) { return share_a_device(id, *holder.second); };
+        if (std::none_of(first, last, meets)) {
             return port;
         }
     }

@@ -1,5 +1,5 @@
 // Who holds which port of each port space. As in Linux, one table serves all of a host's NICs, and
-// has nothing to do with TCP's and UDP's own ports.
+// has nothing to do with TCP's and UDP's own ports. Ids that can use no NIC in common never meet.
 #pragma once
 
 #include <map>
@@ -26,7 +26,7 @@ public:
 
 private:
     void check(const CmId& id, bool may_share) const;
-    uint16_t free_port(uint16_t port_space);
+    uint16_t free_port(const CmId& id);
 
     std::multimap<cm::Service, CmId*> holders_;
     Random random_;

@@ -37,19 +37,13 @@ bool on_link(const nic::Nic& nic, const wire::IpAddress& destination) {
 
 }  // namespace
 
-CmService::CmService(std::span<nic::Nic* const> nics) : tables_(fresh_seed()) {
-    for (nic::Nic* nic : nics) {
-        devices_.emplace_back(*nic, tables_, fresh_seed());
-    }
-}
-
-std::optional<LocalEnd> CmService::owner_of(const SocketAddress& address) {
-    for (CmDevice& device : devices_) {
+std::optional<LocalEnd> owner_of(const CmClient& client, const SocketAddress& address) {
+    for (CmDevice* device : client.devices) {
         if (address.is_localhost()) {
-            return first_address(device, address.ip.is_v4());
+            return first_address(*device, address.ip.is_v4());
         }
-        if (device.gid_index(address.ip)) {
-            return LocalEnd{&device, address.ip};
+        if (device->gid_index(address.ip)) {
+            return LocalEnd{device, address.ip};
         }
     }
     return std::nullopt;
@@ -57,22 +51,48 @@ std::optional<LocalEnd> CmService::owner_of(const SocketAddress& address) {
 
 // Another NIC on the destination's link comes before the NIC that owns it, so that two programs on
 // one daemon really use the link. A gateway comes last.
-std::optional<LocalEnd> CmService::source_for(const wire::IpAddress& destination) {
+std::optional<LocalEnd> source_for(const CmClient& client, const wire::IpAddress& destination) {
     std::optional<LocalEnd> owner;
     std::optional<LocalEnd> routed;
-    for (CmDevice& device : devices_) {
+    for (CmDevice* device : client.devices) {
         if (destination.is_multicast()) {
-            routed = routed ? routed : first_address(device, destination.is_v4());
-        } else if (device.gid_index(destination)) {
-            owner = {&device, destination};
-        } else if (const auto source = device.nic().source_for(destination)) {
-            if (on_link(device.nic(), destination)) {
-                return LocalEnd{&device, *source};
+            routed = routed ? routed : first_address(*device, destination.is_v4());
+        } else if (device->gid_index(destination)) {
+            owner = {device, destination};
+        } else if (const auto source = device->nic().source_for(destination)) {
+            if (on_link(device->nic(), destination)) {
+                return LocalEnd{device, *source};
             }
-            routed = routed.value_or(LocalEnd{&device, *source});
+            routed = routed.value_or(LocalEnd{device, *source});
         }
     }
     return owner ? owner : routed;
+}
+
+CmService::CmService(std::span<nic::Nic* const> nics) : tables_(fresh_seed()) {
+    for (nic::Nic* nic : nics) {
+        devices_.emplace_back(*nic, tables_, fresh_seed());
+    }
+}
+
+std::shared_ptr<const CmClient> CmService::client(std::span<nic::Nic* const> nics,
+                                                  std::shared_ptr<nic::Account> account) {
+    CmClient client{.account = std::move(account)};
+    for (const nic::Nic* nic : nics) {
+        const auto device =
+            std::ranges::find_if(devices_, [&](const CmDevice& one) { return &one.nic() == nic; });
+        invariant(device != devices_.end(), "a client's NIC has no connection manager");
+        client.devices.push_back(&*device);
+    }
+    return std::make_shared<CmClient>(std::move(client));
+}
+
+std::shared_ptr<const CmClient> CmService::unlimited_client() {
+    CmClient client;
+    for (CmDevice& device : devices_) {
+        client.devices.push_back(&device);
+    }
+    return std::make_shared<CmClient>(std::move(client));
 }
 
 void CmService::add_counters_to(CounterValues& values, const nic::Nic& nic) const {

@@ -9,6 +9,12 @@
 
 namespace ronic::control {
 
+// The client's NIC that has the address, if any.
+std::optional<LocalEnd> owner_of(const CmClient& client, const SocketAddress& address);
+
+// Where an id with no source address reaches `destination` from, if it can.
+std::optional<LocalEnd> source_for(const CmClient& client, const wire::IpAddress& destination);
+
 class CmService {
 public:
     explicit CmService(std::span<nic::Nic* const> nics);
@@ -16,11 +22,12 @@ public:
     CmTables& tables() { return tables_; }
     Lookups& lookups() { return lookups_; }
 
-    // The NIC that has the address, if any. Localhost is the first NIC.
-    std::optional<LocalEnd> owner_of(const SocketAddress& address);
+    // One that may use those of the NICs, in that order.
+    std::shared_ptr<const CmClient> client(std::span<nic::Nic* const> nics,
+                                           std::shared_ptr<nic::Account> account);
 
-    // Where an id with no source address reaches `destination` from, if it can.
-    std::optional<LocalEnd> source_for(const wire::IpAddress& destination);
+    // One that may use them all, and has no quotas.
+    std::shared_ptr<const CmClient> unlimited_client();
 
     // Those among the counters that also fall.
     static constexpr std::array kGauges = {"cm_connections", "cm_ids", "cm_listeners"};

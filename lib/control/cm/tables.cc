@@ -7,10 +7,15 @@
 
 namespace ronic::control {
 
-CmId& CmTables::add_id(uint16_t port_space, uint8_t qp_type) {
+CmId& CmTables::add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space, uint8_t qp_type) {
     require(!full(), ENOMEM, "there are too many ids");
     const auto id = std::make_shared<CmId>(
-        CmId{.handle = handles_.take(), .port_space = port_space, .qp_type = qp_type});
+        CmId{.client = client,
+             .charge = {client->account, nic::Quota::kCmIds, 1},
+             .memberships_charge = {client->account, nic::Quota::kCmGroups, 0},
+             .handle = handles_.take(),
+             .port_space = port_space,
+             .qp_type = qp_type});
     ids_.emplace(id->handle, id);
     return *id;
 }
@@ -56,6 +61,7 @@ void CmTables::move_id(CmId& id, CmEvents& channel) {
 
 uint32_t CmTables::add_membership(CmId& id) {
     require(!membership_handles_.exhausted(), ENOMEM, "too many groups have been joined");
+    id.memberships_charge.add(1);
     const uint32_t membership = membership_handles_.take();
     members_.emplace(membership, &id);
     id.memberships.emplace(membership, 0);
@@ -72,6 +78,7 @@ void CmTables::remove_membership(uint32_t membership) {
     CmId& id = member(membership);
     id.channel->withdraw(id, membership);
     id.memberships.erase(membership);
+    id.memberships_charge.remove(1);
     members_.erase(membership);
     membership_handles_.give_back(membership);
 }
@@ -81,7 +88,7 @@ void CmTables::add_gauges_to(std::map<std::string, uint64_t>& values,
     uint64_t& ids = values["cm_ids"];
     uint64_t& listeners = values["cm_listeners"];
     for (const auto& [handle, id] : ids_) {
-        if (id->local.device == nullptr || id->local.device == &device) {
+        if (id->may_use(&device)) {
             ++ids;
             listeners += id->stage == CmId::Stage::kListening ? 1 : 0;
         }

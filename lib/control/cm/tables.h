@@ -30,7 +30,8 @@ public:
     CmPorts& ports() { return ports_; }
     bool full() const { return handles_.exhausted(); }
 
-    CmId& add_id(uint16_t port_space, uint8_t qp_type);
+    // This and add_membership() throw nic::QuotaExceeded if the client has its fill.
+    CmId& add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space, uint8_t qp_type);
     // Throws ENOENT if there is none.
     const std::shared_ptr<CmId>& id(uint32_t handle) const;
     // Its unread events go with it, and so do the ids that those would have announced.
