@@ -43,6 +43,14 @@ foreach name : ['atomic', 'unreliable']
     )
 endforeach
 
+executable(
+    'unruly-client',
+    'unruly_client.cc',
+    link_with: program_common,
+    dependencies: program_dependencies,
+    override_options: program_options + ['optimization=0'],
+)
+
 # The next two are unoptimised, to keep the build short.
 executable(
     'byte-checker-asan',
