@@ -99,10 +99,10 @@ Device open_packet_device(const KernelInterface& interface, const PacketRing& ri
     try {
         return {"net_af_packet", driver_arguments(interface.name, ring)};
     } catch (const std::runtime_error& error) {
-        throw std::runtime_error(
-            fmt::format("{}; if PACKET_FANOUT is the cause, bring {} up, or if it is up start the "
-                        "daemon again: another process has the group that DPDK derives from its pid",
-                        error.what(), interface.name));
+        throw std::runtime_error(fmt::format(
+            "{}; if PACKET_FANOUT is the cause, bring {} up, or if it is up start the "
+            "daemon again: another process has the group that DPDK derives from its pid",
+            error.what(), interface.name));
     }
 }
 

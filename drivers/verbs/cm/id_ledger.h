@@ -68,9 +68,9 @@ public:
     // Throws EIO once every id on a device has had its own. The kernel's status is zero, with which
     // a synchronous id's call would seem to have succeeded.
     rdma_ucm_event_resp next_removal() {
-        const auto next = std::find_if(ids_.lower_bound(untold_), ids_.end(), [](const auto& entry) {
-            return entry.second.on_device && entry.second.cookie != 0;
-        });
+        const auto next = std::find_if(
+            ids_.lower_bound(untold_), ids_.end(),
+            [](const auto& entry) { return entry.second.on_device && entry.second.cookie != 0; });
         require(next != ids_.end(), EIO, "the daemon has gone");
         untold_ = next->first + 1;
         ++next->second.events_read;

@@ -20,7 +20,8 @@ public:
     static int open(Context& context) {
         Descriptor set(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"));
         epoll_event readable{.events = EPOLLIN};
-        checked(epoll_ctl(set.get(), EPOLL_CTL_ADD, context.async_events(), &readable), "epoll_ctl");
+        checked(epoll_ctl(set.get(), EPOLL_CTL_ADD, context.async_events(), &readable),
+                "epoll_ctl");
         auto file = std::make_unique<AsyncEventFile>(context, set.get());
         return open_files().add(std::move(set), std::move(file));
     }
@@ -52,7 +53,8 @@ public:
     void leave_to_parent() override {}
 
 private:
-    // The end that a reader found may be that of a context which had the descriptor's number before.
+    // The end that a reader found may be that of a context which had the descriptor's number
+    // before.
     static bool has_ended(int pipe) {
         pollfd closed{.fd = pipe};
         return poll(&closed, 1, 0) > 0;

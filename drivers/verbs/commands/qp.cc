@@ -136,8 +136,8 @@ void modify_qp(Context& context, const Call& call) {
     require((asked.attr_mask & IBV_QP_ALT_PATH) == 0, EOPNOTSUPP, "there are no alternate paths");
     require((asked.attr_mask & IBV_QP_PATH_MTU) == 0 || attributes.mtu != 0, EINVAL,
             "there is no such MTU");
-    require((asked.attr_mask & IBV_QP_AV) == 0 || asked.dest.port_num == hostif::kPortNumber, EINVAL,
-            "the path is through no port of the device");
+    require((asked.attr_mask & IBV_QP_AV) == 0 || asked.dest.port_num == hostif::kPortNumber,
+            EINVAL, "the path is through no port of the device");
     QueuePair& pair = context.queue_pairs().at(asked.qp_handle);
     pair.modify(asked.attr_mask & ~ignored_attributes(pair.type()), attributes);
     if ((asked.attr_mask & IBV_QP_STATE) != 0 && asked.qp_state == IBV_QPS_RESET) {

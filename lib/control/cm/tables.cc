@@ -7,7 +7,8 @@
 
 namespace ronic::control {
 
-CmId& CmTables::add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space, uint8_t qp_type) {
+CmId& CmTables::add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space,
+                       uint8_t qp_type) {
     require(!full(), ENOMEM, "there are too many ids");
     const auto id = std::make_shared<CmId>(
         CmId{.client = client,

@@ -31,7 +31,8 @@ public:
     bool full() const { return handles_.exhausted(); }
 
     // This and add_membership() throw nic::QuotaExceeded if the client has its fill.
-    CmId& add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space, uint8_t qp_type);
+    CmId& add_id(const std::shared_ptr<const CmClient>& client, uint16_t port_space,
+                 uint8_t qp_type);
     // Throws ENOENT if there is none.
     const std::shared_ptr<CmId>& id(uint32_t handle) const;
     // Its unread events go with it, and so do the ids that those would have announced.
