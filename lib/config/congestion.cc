@@ -52,7 +52,7 @@ void read_congestion(Section& section, cc::Config& config) {
     section.read("base_rtt_us", config.base_rtt, Duration{1us, 10s});
     section.read("line_gbps", config.line_rate, limited_gigabits_per_second);
     section.nested("fixed", config.fixed, read_fixed_controller);
-    controller.load_those_with_keys_in(section);
+    load_plugins_with_keys_in(section, cc::controller_names());
     for (const cc::Kind& kind : cc::kinds()) {
         if (!kind.parameters.empty()) {
             section.nested(kind.name, config, [&](Section& own, cc::Config& target) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/random.h"
+#include "config/parameters.h"
 #include "config/parsers.h"
 #include "config/plugins.h"
 #include "fabric/policies.h"
@@ -87,6 +88,10 @@ void read_switch(Section& section, fabric::SwitchConfig& config) {
     section.read("tcd_epsilon", config.tcd_epsilon, Number{0.0001, 1});
     section.nested("buffer", config.buffer, read_buffer);
     section.nested("ecn", config.ecn, read_ecn);
+    load_plugins_with_keys_in(section, {"buffer", "ecn"});
+    for (const auto& [policy, keys] : fabric::policy_parameters()) {
+        read_policy_keys(section, policy, keys, config);
+    }
 }
 
 void set_host_defaults(const fabric::Config& network, uint32_t mtu, nic::Config& common) {

@@ -24,4 +24,18 @@ inline std::optional<double> read_parameter(Section& section, const Parameter& p
     return read_as(in_force, Number{parameter.least, parameter.most});
 }
 
+// The section of the policy `name`, into a Config that has `parameters` and `value_of`.
+template <typename Config>
+void read_policy_keys(Section& section, const std::string& name,
+                      const std::vector<Parameter>& parameters, Config& config) {
+    section.nested(name, config, [&](Section& own, Config& target) {
+        for (const Parameter& parameter : parameters) {
+            const double in_force = target.value_of(name, parameter);
+            if (const std::optional<double> given = read_parameter(own, parameter, in_force)) {
+                target.parameters[{name, std::string(parameter.name)}] = *given;
+            }
+        }
+    });
+}
+
 }  // namespace ronic::config

@@ -49,12 +49,12 @@ std::string PartName::operator()(const Value& value) const {
     value.mismatch(expected);
 }
 
-void PartName::load_those_with_keys_in(const Section& section) const {
+void load_plugins_with_keys_in(const Section& section, const std::vector<std::string>& known) {
     // Asking the section itself would make each file's name one of its keys.
     Section copy = section;
     for (const plugin::File& file : plugin::files()) {
         const std::optional<Value> keys = copy.find(file.name);
-        if (keys && keys->node().kind != Node::Kind::kScalar && !spelling_in(names(), file.name)) {
+        if (keys && keys->node().kind != Node::Kind::kScalar && !spelling_in(known, file.name)) {
             load_plugin(file, *keys);
         }
     }

@@ -11,9 +11,10 @@ struct PartName {
 
     // Returns it as the part spells it.
     std::string operator()(const Value& value) const;
-
-    // A part's own keys may be given where it is not chosen, such as before a variant that does.
-    void load_those_with_keys_in(const Section& section) const;
 };
+
+// A part's own keys may be given where it is not chosen, such as before a variant that chooses it.
+// `known` are the keys that need no plugin.
+void load_plugins_with_keys_in(const Section& section, const std::vector<std::string>& known);
 
 }  // namespace ronic::config

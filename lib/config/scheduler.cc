@@ -22,31 +22,19 @@ void read_limits(Section& section, sched::Limits& limits) {
     section.read("burst_bytes", limits.burst_bytes, Integer{1, kMostBurstBytes});
 }
 
-void read_policy_keys(Section& section, const std::string& policy, sched::Config& config) {
-    for (const Parameter& parameter : sched::parameters_of(policy)) {
-        const double in_force = config.value_of(policy, parameter);
-        if (const std::optional<double> given = read_parameter(section, parameter, in_force)) {
-            config.parameters[{policy, std::string(parameter.name)}] = *given;
-        }
-    }
-}
-
 }  // namespace
 
 void read_scheduler(Section& section, sched::Config& config) {
-    const PartName policy_name{sched::policy_names};
-    section.read("policy", config.policy, policy_name);
+    section.read("policy", config.policy, PartName{sched::policy_names});
     section.read("weights", config.weights, per_priority<uint32_t>(Integer{1, sched::kMaxWeight}));
     section.read("credit_packets", config.credits, Integer{1, sched::kMaxCredits});
     section.read("quantum_bytes", config.quantum_bytes, Integer{1, kMostQuantumBytes});
     section.read("quantum_packets", config.quantum_packets, Integer{1, sched::kMaxCredits});
     section.nested("limits", config.limits, read_limits);
-    policy_name.load_those_with_keys_in(section);
+    load_plugins_with_keys_in(section, sched::policy_names());
     for (const std::string& policy : sched::policy_names()) {
-        if (!sched::parameters_of(policy).empty()) {
-            section.nested(policy, config, [&](Section& own, sched::Config& target) {
-                read_policy_keys(own, policy, target);
-            });
+        if (const std::vector<Parameter> keys = sched::parameters_of(policy); !keys.empty()) {
+            read_policy_keys(section, policy, keys, config);
         }
     }
 }

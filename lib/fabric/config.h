@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/parameter.h"
 #include "fabric/topology.h"
 #include "wire/address.h"
 #include "wire/traffic_class.h"
@@ -67,6 +68,13 @@ struct SwitchConfig {
     EcnConfig ecn;
     Nanos flowlet_gap = std::chrono::microseconds(100);
     double tcd_epsilon = 0.05;
+    // The parameters that were given, by their policy's name and their own.
+    std::map<std::pair<std::string, std::string>, double> parameters;
+
+    double value_of(const std::string& owner, const Parameter& parameter) const {
+        const auto given = parameters.find({owner, std::string(parameter.name)});
+        return given != parameters.end() ? given->second : parameter.standard;
+    }
 
     PrioritySet lossless() const { return pfc ? pfc_priorities : 0; }
 };

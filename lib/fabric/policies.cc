@@ -67,6 +67,21 @@ std::vector<std::string> admission_names() {
     return admissions().names();
 }
 
+std::map<std::string, std::vector<Parameter>> policy_parameters() {
+    std::map<std::string, std::vector<Parameter>> all;
+    const auto collect = [&](const auto& table) {
+        for (const auto& kind : table.rows()) {
+            if (!kind.parameters.empty()) {
+                all.emplace(kind.name, kind.parameters);
+            }
+        }
+    };
+    collect(routers());
+    collect(markers());
+    collect(admissions());
+    return all;
+}
+
 std::unique_ptr<Router> make_router(const SwitchConfig& config, uint64_t seed) {
     return routers().named(config.routing).make(config, seed);
 }

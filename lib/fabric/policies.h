@@ -60,20 +60,23 @@ struct PortSetup {
     uint64_t seed = 0;
 };
 
-// How a policy's file describes it.
+// How a policy's file describes it. Its parameters are the keys under switch.NAME.
 struct RouterKind {
     const char* name = "";
     std::unique_ptr<Router> (*make)(const SwitchConfig& config, uint64_t seed) = nullptr;
+    std::vector<Parameter> parameters;
 };
 
 struct MarkerKind {
     const char* name = "";
     std::unique_ptr<Marker> (*make)(const PortSetup& setup) = nullptr;
+    std::vector<Parameter> parameters;
 };
 
 struct AdmissionKind {
     const char* name = "";
     std::unique_ptr<Admission> (*make)(const PortSetup& setup) = nullptr;
+    std::vector<Parameter> parameters;
 };
 
 // For a plugin's, from one thread at a time. They throw if the name is taken.
@@ -84,6 +87,8 @@ void add_kind(const AdmissionKind& kind);
 std::vector<std::string> routing_names();
 std::vector<std::string> marking_names();
 std::vector<std::string> admission_names();
+// Of the policies that have any, by their names.
+std::map<std::string, std::vector<Parameter>> policy_parameters();
 
 // By the names in the settings. An unknown one throws. There is no marker for "none".
 std::unique_ptr<Router> make_router(const SwitchConfig& config, uint64_t seed);

@@ -21,7 +21,6 @@ TWINS = {
     "drain2": ("cc/drain.cc", "ronic::cc::drain_kind()"),
     "flowlet2": ("fabric/flowlet.cc",
                  'ronic::fabric::RouterKind{"flowlet2", ronic::fabric::make_flowlet}'),
-    "ecn2": ("fabric/ecn.cc", 'ronic::fabric::MarkerKind{"ecn2", ronic::fabric::make_ecn}'),
     "static2": ("fabric/static_limit.cc",
                 'ronic::fabric::AdmissionKind{"static2", ronic::fabric::make_static_limit}'),
 }
@@ -102,9 +101,16 @@ def test_the_example_policy_favours_the_messages_that_its_key_calls_short(user: 
     assert favoured.value("p50_us", "short") < 0.5 * too_long.value("p50_us", "short")
 
 
+def test_the_example_marker_holds_the_queue_where_its_key_says(user: User) -> None:
+    low, high = (user.simulate(INCAST, "congestion.controller=dctcp", "switch.marking=threshold",
+                               f"switch.threshold.queue_kb={kilobytes}") for kilobytes in (5, 5000))
+    assert low.value("ce_share") > 0 and high.value("ce_share") == 0
+    assert low.value("queue_p99_kb") < 0.5 * high.value("queue_p99_kb")
+
+
 @pytest.mark.parametrize("key, name, other", [
     ("congestion.controller", "drain", "none"), ("switch.routing", "flowlet", "ecmp"),
-    ("switch.marking", "ecn", "none"), ("switch.admission", "static", "dynamic"),
+    ("switch.admission", "static", "dynamic"),
 ])
 def test_a_built_in_part_gives_the_same_results_as_a_plugin(user: User, key: str, name: str,
                                                             other: str) -> None:
@@ -156,6 +162,8 @@ def test_a_plugins_keys_are_checked_even_where_it_is_not_chosen(user: User) -> N
     assert "congestion.aimd.cut: expected a number from 0 to 1" in user.refusal(
         "congestion.aimd.cut=2")
     assert "did you mean short_bytes?" in user.refusal("scheduler.short_first.short_byte=1")
+    assert "did you mean queue_kb?" in user.refusal("topology={type: star, hosts: 2}",
+                                                    "switch.threshold.queue=1")
     assert "scheduler.aimd: unknown key" in user.refusal("scheduler.aimd.cut=0.5")
 
 
