@@ -101,6 +101,15 @@ def test_the_example_of_the_configurations_page_starts(sandbox: Sandbox, prefix:
     assert set(daemon.stats()) == {"ronic0", "ronic1"}
 
 
+def test_the_services_configuration_opens_the_socket_to_its_group(sandbox: Sandbox,
+                                                                  prefix: Path) -> None:
+    shipped = prefix / "share/ronic/ronic.yaml"
+    group = sandbox.folder.stat().st_gid  # There may be no group ronic here.
+    daemon = sandbox.daemon("--config", shipped, "--set", f"access.group={group}")
+    assert daemon.socket.stat().st_mode & 0o777 == 0o660
+    assert "group: ronic}" in shipped.read_text()
+
+
 def test_bash_completes_every_command_and_option(sandbox: Sandbox, prefix: Path) -> None:
     assert complete(sandbox, prefix, "") == commands(sandbox) | options(sandbox)
     for name in commands(sandbox):
