@@ -111,6 +111,12 @@ int limit_rate(ibv_qp* qp, ibv_qp_rate_limit_attr* attributes) {
     });
 }
 
+// Newer providers would try an ioctl, and report that the descriptor has none.
+int refuse_advice(ibv_pd* /*pd*/, ibv_advise_mr_advice /*advice*/, uint32_t /*flags*/,
+                  ibv_sge* /*ranges*/, uint32_t /*count*/) {
+    return EOPNOTSUPP;
+}
+
 // The structure grows towards lower addresses, so an older libibverbs lacks its first fields.
 verbs_context& extended(ibv_context* verbs) {
     constexpr size_t kNeeded =
@@ -136,6 +142,9 @@ void take_over(Context& context, ibv_context* verbs) {
         .query_device_ex = std::exchange(whole.query_device_ex, query_extended_device)};
     whole.query_rt_values = query_clock;
     whole.modify_qp_rate_limit = limit_rate;
+    if (verbs_get_ctx_op(verbs, advise_mr) != nullptr) {
+        whole.advise_mr = refuse_advice;
+    }
     take_over_polling(verbs->ops);
     take_over_posting(verbs->ops);
     take_over_shared_receives(whole);

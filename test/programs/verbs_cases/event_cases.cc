@@ -1,9 +1,13 @@
-// Completion channels: when an armed CQ raises an event, and when it must not.
+// Completion channels: when an armed CQ raises an event, and when it must not. Also the wait for
+// an asynchronous event.
 #include <fcntl.h>
 #include <poll.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <thread>
 
 #include "verbs_cases/fixture.h"
 
@@ -111,6 +115,27 @@ void destroying_a_cq_drops_its_unread_events(const DeviceNames& devices) {
     expect_no_event(responder.channel);
 }
 
+void wait_for_an_async_event_ends_at_a_signal_or_a_cancellation(const DeviceNames& devices) {
+    const Device device(devices.requester);
+    struct sigaction without_restart{};
+    without_restart.sa_handler = [](int /*signal*/) {};
+    expect_call(sigaction(SIGUSR1, &without_restart, nullptr) == 0, "sigaction");
+    std::atomic<bool> interrupted = false;
+    std::thread waiter([&] {
+        ibv_async_event event{};
+        while (ibv_get_async_event(device.context.get(), &event) != 0 && errno == EINTR) {
+            interrupted = true;
+        }
+        fail("the wait ended otherwise");
+    });
+    while (!interrupted) {
+        pthread_kill(waiter.native_handle(), SIGUSR1);
+        expect_no_async_event(device);
+    }
+    pthread_cancel(waiter.native_handle());
+    waiter.join();
+}
+
 constexpr std::array kEventCases = {
     NAMED_CASE(each_arming_gives_one_event),
     NAMED_CASE(completion_is_there_when_its_event_is),
@@ -118,6 +143,7 @@ constexpr std::array kEventCases = {
     NAMED_CASE(solicited_only_reports_a_failed_completion),
     NAMED_CASE(nonblocking_channel_gives_eagain),
     NAMED_CASE(destroying_a_cq_drops_its_unread_events),
+    NAMED_CASE(wait_for_an_async_event_ends_at_a_signal_or_a_cancellation),
 };
 
 }  // namespace
