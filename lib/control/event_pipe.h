@@ -4,6 +4,7 @@
 #include <rdma/ib_user_verbs.h>
 
 #include <mutex>
+#include <span>
 
 #include "base/descriptor.h"
 #include "transport/events.h"
@@ -28,7 +29,8 @@ public:
     uint32_t withdraw(uint64_t cookie) override;
 
 private:
-    bool write_record(const ib_uverbs_async_event_desc& record) const;
+    bool grow() const;
+    bool write_records(std::span<const std::byte> records) const;
 
     std::mutex mutex_;  // Keeps one shard's event from overtaking those that another writes back.
     size_t record_size_;

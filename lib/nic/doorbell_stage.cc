@@ -13,6 +13,11 @@ constexpr Nanos kWatchFor = std::chrono::microseconds(100);
 // is left alone for this long, so that it pays for the miss once a batch and not once a WQE.
 constexpr Nanos kStreamPause = std::chrono::microseconds(2);
 
+// A page full of noise takes long to read, at every program's expense. An honest one rings a slot
+// that is not its own only if the QP has just been destroyed.
+constexpr size_t kMostStrayBits = 256;
+constexpr Nanos kIgnoreNoiseFor = std::chrono::milliseconds(100);
+
 }  // namespace
 
 DoorbellStage::DoorbellStage(Channels& channels, hostif::DoorbellShare share)
@@ -21,12 +26,15 @@ DoorbellStage::DoorbellStage(Channels& channels, hostif::DoorbellShare share)
 }
 
 bool DoorbellStage::poll(Instant now) {
+    if (now >= listens_again_) {
+        listens_again_ = kNever;
+    }
     if (closed_) {
         return false;
     }
-    for (hostif::DoorbellPage* page : pages_) {
-        if (page->any_rung(share_)) {
-            collect(*page);
+    for (Page& page : pages_) {
+        if (page.bits->any_rung(share_) && now >= page.ignored_until) {
+            collect(page, now);
         }
     }
     review_watched(now);
@@ -41,14 +49,21 @@ bool DoorbellStage::poll(Instant now) {
     return worked;
 }
 
-void DoorbellStage::collect(hostif::DoorbellPage& page) {
+void DoorbellStage::collect(Page& page, Instant now) {
+    size_t stray_bits = 0;
     const auto note = [&](uint32_t slot) {
         Queue* queue = queues_.find(slot);
-        if (queue != nullptr && queue->page == &page) {
+        if (queue != nullptr && queue->page == page.bits) {
             rung_.push_back(*queue);
+        } else {
+            ++stray_bits;
         }
     };
-    page.collect(note, share_);
+    page.bits->collect(note, share_);
+    if (stray_bits > kMostStrayBits) {
+        page.ignored_until = now + kIgnoreNoiseFor;
+        listens_again_ = page.ignored_until;
+    }
 }
 
 void DoorbellStage::review_watched(Instant now) {
@@ -109,30 +124,30 @@ bool DoorbellStage::before_sleep() {
     while (!watched_.empty()) {
         unwatch(watched_.size() - 1);
     }
-    for (hostif::DoorbellPage* page : pages_) {
-        page->set_asleep(true, share_);
+    for (const Page& page : pages_) {
+        page.bits->set_asleep(true, share_);
     }
     return true;
 }
 
 void DoorbellStage::after_sleep() {
-    for (hostif::DoorbellPage* page : pages_) {
-        page->set_asleep(false, share_);
+    for (const Page& page : pages_) {
+        page.bits->set_asleep(false, share_);
     }
 }
 
 void DoorbellStage::on_pressure(Pressure pressure) {
-    for (hostif::DoorbellPage* page : pages_) {
-        page->set_pressure(pressure);
+    for (const Page& page : pages_) {
+        page.bits->set_pressure(pressure);
     }
 }
 
 void DoorbellStage::add_page(hostif::DoorbellPage& page) {
-    pages_.push_back(&page);
+    pages_.push_back({&page});
 }
 
 void DoorbellStage::remove_page(hostif::DoorbellPage& page) {
-    std::erase(pages_, &page);
+    std::erase_if(pages_, [&](const Page& each) { return each.bits == &page; });
 }
 
 void DoorbellStage::add_queue(sched::QpRef qp, const hostif::DoorbellPage& page,

@@ -19,6 +19,7 @@ public:
     explicit DoorbellStage(Channels& channels, hostif::DoorbellShare share = {});
 
     bool poll(Instant now) override;
+    Instant next_deadline() const override { return listens_again_; }
     bool before_sleep() override;
     void after_sleep() override;
     void on_pressure(Pressure pressure) override;
@@ -36,6 +37,11 @@ public:
     size_t unfinished_queues();
 
 private:
+    struct Page {
+        hostif::DoorbellPage* bits = nullptr;
+        Instant ignored_until{};
+    };
+
     struct Queue : ListNode<Queue> {
         sched::QpRef qp;
         const hostif::DoorbellPage* page = nullptr;  // The only one that may ring it.
@@ -48,7 +54,7 @@ private:
         uint32_t producer() const { return ring.header().producer.load(); }
     };
 
-    void collect(hostif::DoorbellPage& page);
+    void collect(Page& page, Instant now);
     void review_watched(Instant now);
     void watch(Queue& queue);
     void unwatch(size_t position);
@@ -57,7 +63,8 @@ private:
     dataplane::Channel<sched::Doorbell>& doorbells_;
     hostif::DoorbellShare share_;
     bool closed_ = false;
-    std::vector<hostif::DoorbellPage*> pages_;
+    std::vector<Page> pages_;
+    Instant listens_again_ = kNever;  // To every page.
     SlotTable<Queue> queues_;
     List<Queue> rung_;
     std::vector<Queue*> watched_;

@@ -12,6 +12,9 @@ namespace {
 // So many never allocate on the data path. Beyond them, a small context matters more.
 constexpr uint32_t kQpsWithAllTheirMemory = 1024;
 
+// A simulated link may have a smaller one.
+constexpr uint32_t kSmallestMtu = 256;
+
 // Resets count up from here, so a message for an earlier QP in the slot matches none of this one's
 // generations.
 constexpr unsigned kResetBits = 16;
@@ -65,6 +68,9 @@ Qp::Qp(Nic& nic, const hostif::DoorbellPage* page, Dependencies dependencies,
 }
 
 Qp::~Qp() {
+    if (dependencies_.xrcd) {
+        dependencies_.xrcd->remove_target(number_);
+    }
     pipeline().at_doorbell([&](DoorbellStage& stage) { stage.remove_queue(number_); });
     pipeline().at_scheduler([&](SchedulerStage& stage) { stage.remove_flow(ref_); });
     pipeline().at_transport([&](transport::Engine& engine) {
@@ -120,6 +126,9 @@ void Qp::leave(const wire::IpAddress& group) {
 
 void Qp::modify(const hostif::ModifyQp& change) {
     const hostif::QpAttributes& wanted = change.attributes;
+    require((change.mask & IBV_QP_PATH_MTU) == 0 ||
+                wanted.mtu >= std::min(kSmallestMtu, nic_.config().mtu),
+            EINVAL, "no such MTU");
     const bool new_path = (change.mask & IBV_QP_AV) != 0;
     const transport::Link link{nic_.config().mtu,
                                new_path ? make_path(nic_, wanted.address) : wire::Path{},

@@ -15,10 +15,16 @@ void Xrcd::add_target(uint32_t number, const std::shared_ptr<Qp>& qp) {
     targets_[hostif::qp_slot(number)] = qp;
 }
 
-std::shared_ptr<Qp> Xrcd::target(uint32_t number) {
+void Xrcd::remove_target(uint32_t number) {
     const std::scoped_lock lock(mutex_);
+    targets_.erase(hostif::qp_slot(number));
+}
+
+std::shared_ptr<Qp> Xrcd::target(uint32_t number) {
+    std::unique_lock lock(mutex_);
     const auto found = targets_.find(hostif::qp_slot(number));
     std::shared_ptr<Qp> qp = found == targets_.end() ? nullptr : found->second.lock();
+    lock.unlock();  // A refusal may destroy the QP, which removes itself.
     require(qp != nullptr && qp->number() == number, EINVAL, "the domain has no such QP");
     return qp;
 }
@@ -29,6 +35,10 @@ std::shared_ptr<Xrcd> XrcdRegistry::open(Inventory& inventory, Descriptor file, 
     }
     struct stat status{};
     checked(fstat(file.get(), &status), "the XRC domain's file");
+    // Anyone who can look a file up can open it with O_PATH. A socket could be the client's own
+    // connection, which would then never close.
+    require((fcntl(file.get(), F_GETFL) & O_PATH) == 0 && !S_ISSOCK(status.st_mode), EBADF,
+            "an XRC domain needs an open file");
     const std::pair inode(status.st_dev, status.st_ino);
 
     const std::scoped_lock lock(mutex_);

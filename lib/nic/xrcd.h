@@ -26,6 +26,7 @@ public:
     transport::XrcDomain domain() const { return static_cast<transport::XrcDomain>(lease_.slot()); }
 
     void add_target(uint32_t number, const std::shared_ptr<Qp>& qp);
+    void remove_target(uint32_t number);
     // Throws EINVAL if the domain has no such QP.
     std::shared_ptr<Qp> target(uint32_t number);
 

@@ -56,8 +56,19 @@ TEST(EventPipe, RefusesInsteadOfBlockingWhenNobodyReads) {
     while (pipe.post(1, IBV_EVENT_QP_FATAL)) {
         ++posted;
     }
-    EXPECT_GT(posted, 0U);
+    EXPECT_EQ(posted, 65536U);
     EXPECT_EQ(pipe.withdraw(1), posted);
+}
+
+TEST(EventPipe, KeepsThousandsOfEventsThroughAWithdrawal) {
+    EventPipe pipe(EventPipe::Kind::kAsync);
+    Cookies others;
+    for (uint64_t cookie = 1; cookie <= 5000; ++cookie) {
+        others.push_back(cookie);
+        EXPECT_TRUE(pipe.post(cookie, IBV_EVENT_QP_FATAL) && pipe.post(0, IBV_EVENT_QP_FATAL));
+    }
+    EXPECT_EQ(pipe.withdraw(0), others.size());
+    EXPECT_EQ(read_cookies(pipe.open_for_program(), EventPipe::Kind::kAsync), others);
 }
 
 class InAFolder : public testing::Test {

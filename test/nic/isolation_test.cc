@@ -1,4 +1,6 @@
 // A second program on the same NIC, which knows every number of the first, can use none of them.
+#include <fcntl.h>
+
 #include "nic/context.h"
 #include "nic/key_issuer.h"
 #include "test/nic/fixture/pair.h"
@@ -87,6 +89,35 @@ TEST_F(Stranger, CannotRingADoorbell) {
     --requester.send_ring.header().producer;
     EXPECT_EQ(requester.state(), IBV_QPS_RTS);
     EXPECT_TRUE(a.port.sent.empty());
+}
+
+TEST_F(Stranger, IsIgnoredForAWhileAfterNoiseOnItsDoorbells) {
+    Qp& qp = connected_qp();
+    for (uint32_t slot = 0; slot < 1000; ++slot) {
+        qp.doorbell.ring(slot);
+    }
+    run(1ms);
+    qp.post({IBV_WR_RDMA_WRITE, 1});
+    write(2, 8);
+    run(50ms);
+    EXPECT_EQ(outcomes(requester.send_cq), "2 SUCCESS");
+    EXPECT_EQ(outcomes(qp.send_cq), "");
+    run(50ms);
+    EXPECT_EQ(outcomes(qp.send_cq), "1 SUCCESS");
+}
+
+TEST_F(Stranger, CannotOpenAnXrcDomainByAFileThatItCanOnlyLookUp) {
+    const auto open_as = [](Program& program, int flags) {
+        Descriptor file(open("/dev/null", flags | O_CLOEXEC));
+        return program.context().open_xrcd({O_CREAT}, std::move(file));
+    };
+    open_as(a.program, O_RDONLY);
+    EXPECT_THROW(open_as(stranger, O_PATH), std::system_error);
+    EXPECT_NO_THROW(open_as(stranger, O_RDONLY));
+}
+
+TEST_F(Stranger, CannotHaveAnMtuBelowTheSmallest) {
+    EXPECT_THROW(connect(stranger.add_qp(), b, responder.number, {.mtu = 1}), std::system_error);
 }
 
 TEST(KeyIssuer, DrawsAgainForAnIndexThatIsZeroOrInUse) {

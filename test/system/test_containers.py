@@ -16,7 +16,8 @@ sockets:
   right: {path: sockets/right/ronic.sock, nics: ronic1}
 """
 # Its own folder of sockets takes the place of all of them, and the main socket is covered.
-MOUNTS = 'mount --bind "sockets/$1" sockets && mount --bind /dev/null "$2" && shift 2 && exec "$@"'
+MOUNTS = ('mount --bind --read-only "sockets/$1" sockets && mount --bind /dev/null "$2" && '
+          'shift 2 && exec "$@"')
 
 
 class Container(NamedTuple):
