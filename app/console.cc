@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cstring>
+#include <ext/stdio_filebuf.h>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 
+#include "base/input.h"
 #include "base/lines.h"
 
 namespace ronic::app {
@@ -64,13 +66,15 @@ Console::Outcome Console::run_script(std::istream& script, const std::string& na
 }
 
 Console::Outcome Console::load(const std::string& path) {
-    std::ifstream script(path);
-    if (!script) {
+    Descriptor file = open_input(path);
+    if (!file.valid()) {
         throw std::runtime_error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
     }
     if (open_scripts_ == kMaxOpenScripts) {
         throw std::runtime_error(fmt::format("scripts may nest {} deep", kMaxOpenScripts));
     }
+    __gnu_cxx::stdio_filebuf<char> buffer(file.release(), std::ios::in);
+    std::istream script(&buffer);
     Console inner = *this;
     ++inner.open_scripts_;
     return inner.run_script(script, path);

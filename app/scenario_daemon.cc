@@ -11,7 +11,7 @@
 #include <array>
 
 #include "base/check.h"
-#include "experiment/records.h"
+#include "config/document.h"
 
 namespace ronic::app {
 namespace {
@@ -22,8 +22,7 @@ std::vector<std::string> daemon_words(const experiment::Run& run, const std::str
     for (const config::Node& section : run.scenario.children) {
         // It can be too long for an argument, and a daemon passes over it.
         if (!same_word(section.name, "workload")) {
-            words.push_back(
-                fmt::format("--set={}={}", section.name, experiment::yaml_text(section)));
+            words.push_back(fmt::format("--set={}={}", section.name, config::yaml_text(section)));
         }
     }
     words.push_back(fmt::format("--set=seed={}", run.seed));

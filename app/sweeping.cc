@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "app/report.h"
+#include "base/check.h"
 #include "config/document.h"
 #include "config/parsers.h"
 #include "experiment/sweep.h"
@@ -97,7 +98,7 @@ int print_summary(const experiment::Summary& summary, const std::filesystem::pat
                   bool strict) {
     if (!results.empty()) {
         fmt::print("{}Results: {}\n", summary.table(), results.string());
-        std::fflush(stdout);
+        checked(std::fflush(stdout), "writing the summary");
     }
     const std::vector<std::string> warnings = summary.warnings();
     for (const std::string& warning : warnings) {
@@ -140,6 +141,8 @@ config::Plan read_plan(const SimOptions& options) {
 }
 
 int run_plan(const config::Plan& plan, const experiment::Model& model, const SimOptions& options) {
+    // A file that reaches `ulimit -f` is then a failed write, as on a full disk.
+    std::signal(SIGXFSZ, SIG_IGN);
     const Interruption interruption;
     const auto result = sweep_with_progress(plan, model, options, interruption.happened());
     const experiment::Progress& progress = result.progress;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "app/commands.h"
+#include "base/check.h"
 #include "shell/answer.h"
 #include "traffic/sizes.h"
 
@@ -17,6 +18,7 @@ int workload_command(const WorkloadOptions& options) {
                                                {"interpolated", sizes.interpolated()}});
     const auto format = options.json ? control::Format::kJson : control::Format::kText;
     fmt::print("{}", answer.written(format).text);
+    checked(std::fflush(stdout), "writing the answer");
     return EXIT_SUCCESS;
 }
 

@@ -1,16 +1,36 @@
 #include "base/words.h"
 
 #include <algorithm>
-#include <cctype>
+#include <locale>
 #include <numeric>
 #include <vector>
 
 namespace ronic {
+namespace {
+
+char upper_letter(char letter) {
+    return letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+}
+
+}  // namespace
 
 bool same_word(std::string_view left, std::string_view right) {
-    return std::ranges::equal(left, right, [](unsigned char one, unsigned char other) {
-        return std::tolower(one) == std::tolower(other);
-    });
+    return std::ranges::equal(left, right, {}, upper_letter, upper_letter);
+}
+
+std::string upper_case(std::string_view text) {
+    std::string upper(text);
+    std::ranges::transform(upper, upper.begin(), upper_letter);
+    return upper;
+}
+
+bool is_plain_text(std::string_view text) {
+    using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+    const auto* first = reinterpret_cast<const char8_t*>(text.data());
+    std::mbstate_t state{};
+    const size_t valid = std::use_facet<Utf8>(std::locale::classic())
+                             .length(state, first, first + text.size(), text.size());
+    return valid == text.size() && text.find('\0') == std::string_view::npos;
 }
 
 size_t edits_between(std::string_view from, std::string_view to) {

@@ -2,9 +2,14 @@
 
 #include <fcntl.h>
 #include <pcap/pcap.h>
+#include <stdio_ext.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
 
 #include "base/check.h"
 #include "base/descriptor.h"
@@ -13,10 +18,16 @@ namespace ronic::capture {
 namespace {
 
 constexpr size_t kBufferBytes = size_t{256} * 1024;
+constexpr size_t kFrameHeaderBytes = 16;
 
 // Only a regular file, because a pipe whose reader stalls would keep the daemon from ending.
 Descriptor claim(const std::string& path) {
     const std::string what = "cannot capture to " + path;
+    // The header is written by the caller's thread, which SIGXFSZ would end.
+    if (rlimit size{};
+        getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < sizeof(pcap_file_header)) {
+        throw_error(EFBIG, what);
+    }
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     Descriptor file(open(path.c_str(), flags, DEFFILEMODE));
     if (!file.valid() && errno != ENXIO) {
@@ -39,7 +50,8 @@ void PcapFile::Closer::operator()(pcap_dumper* dumper) const {
     pcap_dump_close(dumper);
 }
 
-PcapFile::PcapFile(const std::string& path, uint32_t snap_bytes) : buffer_(kBufferBytes) {
+PcapFile::PcapFile(const std::string& path, uint32_t snap_bytes)
+    : buffer_(kBufferBytes), ends_{sizeof(pcap_file_header)} {
     const std::unique_ptr<pcap_t, decltype(&pcap_close)> format(
         pcap_open_dead_with_tstamp_precision(DLT_EN10MB, static_cast<int>(snap_bytes),
                                              PCAP_TSTAMP_PRECISION_NANO),
@@ -66,20 +78,33 @@ void PcapFile::write(Nanos since_epoch, wire::ConstBytes kept, uint32_t wire_siz
                              .len = wire_size};
     pcap_dump(reinterpret_cast<u_char*>(dumper_.get()), &header,
               reinterpret_cast<const u_char*>(kept.data()));
+    ends_.push_back(ends_.back() + kFrameHeaderBytes + kept.size());
     note_failure();
+    if (ends_.back() - ends_.front() >= kBufferBytes / 2) {
+        flush();
+    }
 }
 
 void PcapFile::flush() {
     if (!failure_) {
         pcap_dump_flush(dumper_.get());
         note_failure();
+        ends_.erase(ends_.begin(), ends_.end() - 1);
     }
 }
 
 void PcapFile::note_failure() {
-    if (ferror(pcap_dump_file(dumper_.get())) != 0) {
-        failure_ = {errno, std::generic_category()};
+    FILE* stream = pcap_dump_file(dumper_.get());
+    if (ferror(stream) == 0) {
+        return;
     }
+    failure_ = {errno, std::generic_category()};
+    // Or closing it would write the rest of the buffer after the cut.
+    __fpurge(stream);
+    const uint64_t written = lseek(fileno(stream), 0, SEEK_CUR);
+    const auto beyond = std::ranges::upper_bound(ends_.begin() + 1, ends_.end(), written);
+    // If this fails too, a reader takes the file for a truncated one.
+    std::ignore = ftruncate(fileno(stream), static_cast<off_t>(*std::prev(beyond)));
 }
 
 }  // namespace ronic::capture

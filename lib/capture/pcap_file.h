@@ -18,7 +18,7 @@ public:
     // Replaces what the file held, unless another capture is writing it. Throws std::system_error.
     PcapFile(const std::string& path, uint32_t snap_bytes);
 
-    // After a failure these do nothing.
+    // A failure cuts the file back to its last whole frame. After one these do nothing.
     void write(Nanos since_epoch, wire::ConstBytes kept, uint32_t wire_size);
     void flush();
 
@@ -33,6 +33,8 @@ private:
 
     std::vector<char> buffer_;
     std::unique_ptr<pcap_dumper, Closer> dumper_;
+    // Where the file ended when it was last flushed, and then each frame since.
+    std::vector<uint64_t> ends_;
     std::error_code failure_;
 };
 

@@ -1,16 +1,13 @@
 #include "config/document.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <cstring>
 #include <ranges>
 #include <sstream>
 
-#include "base/descriptor.h"
+#include "base/input.h"
 #include "config/tree_builder.h"
 
 namespace ronic::config {
@@ -60,19 +57,37 @@ void check_white_space(std::string& text, const std::string& file) {
     }
 }
 
-// It may be a pipe, so its size is known only by reading.
-std::string read_file(const std::string& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string text(kMaxFileBytes + 1, '\0');
-    size_t size = 0;
-    for (ssize_t got = 1; got != 0 && size < text.size(); size += got) {
-        got = file.valid() ? read(file.get(), &text[size], text.size() - size) : -1;
-        if (got < 0) {
-            throw Error(path, "", fmt::format("cannot be read: {}", std::strerror(errno)));
-        }
+void emit_node(YAML::Emitter& out, const Node& node) {
+    using enum Node::Kind;
+    switch (node.kind) {
+        case kEmpty:
+            out << YAML::Null;
+            break;
+        case kScalar:
+            out << node.text;
+            break;
+        case kList:
+            out << YAML::Flow << YAML::BeginSeq;
+            for (const Node& child : node.children) {
+                emit_node(out, child);
+            }
+            out << YAML::EndSeq;
+            break;
+        case kMap:
+            out << YAML::BeginMap;
+            for (const Node& child : node.children) {
+                out << YAML::Key << child.name << YAML::Value;
+                emit_node(out, child);
+            }
+            out << YAML::EndMap;
+            break;
     }
-    text.resize(size);
-    return text;
+}
+
+// An option's whole text is its origin, of which every node has a copy.
+std::string brief_origin(const std::string& origin) {
+    constexpr size_t kLongest = 200;
+    return origin.size() <= kLongest ? origin : origin.substr(0, kLongest) + "...";
 }
 
 std::string trimmed(const std::string& text) {
@@ -90,6 +105,34 @@ Node& child_of(Node& map, const std::string& name, const std::string& origin) {
 
 }  // namespace
 
+std::optional<std::string> Tally::add(const Node& node, size_t depth) {
+    nodes_ += node.name.empty() ? 1 : 2;
+    bytes_ += node.name.size() + node.text.size();
+    if (depth > kMaxDepth) {
+        return fmt::format("nested more than {} deep", kMaxDepth);
+    }
+    if (nodes_ > kMaxNodes) {
+        return fmt::format("more than {} keys and values, with aliases expanded", kMaxNodes);
+    }
+    if (bytes_ > kMaxTreeBytes) {
+        return fmt::format(
+            "more than {} bytes of keys and values, with aliases and variables expanded",
+            kMaxTreeBytes);
+    }
+    for (const Node& child : node.children) {
+        if (std::optional<std::string> excess = add(child, depth + 1)) {
+            return excess;
+        }
+    }
+    return std::nullopt;
+}
+
+void check_size(const Node& root, const std::string& origin) {
+    if (const std::optional<std::string> excess = Tally().add(root, 0)) {
+        throw Error(origin, "", *excess);
+    }
+}
+
 Node parse_file_text(std::string text, const std::string& file) {
     if (text.size() > kMaxFileBytes) {
         throw Error(file, "", fmt::format("a file may have at most {} bytes", kMaxFileBytes));
@@ -99,23 +142,30 @@ Node parse_file_text(std::string text, const std::string& file) {
         std::ranges::replace(text, '\r', '\n');
     }
     check_white_space(text, file);
-    return parse(text, [&](const YAML::Mark& mark) {
+    Node root = parse(text, [&](const YAML::Mark& mark) {
         return fmt::format("{}:{}", file, std::max(mark.line, 0) + 1);
     });
+    // It has no document, and what it lacks is still its fault.
+    if (root.origin.empty()) {
+        root.origin = file;
+    }
+    return root;
 }
 
 Node parse_file(const std::string& path) {
-    return parse_file_text(read_file(path), path);
+    return parse_file_text(blaming(path, "", [&] { return read_whole_file(path, kMaxFileBytes); }),
+                           path);
 }
 
 Node parse_value(const std::string& text, const std::string& origin) {
-    return parse(text, [&](const YAML::Mark&) { return origin; });
+    return parse(text, [&](const YAML::Mark&) { return brief_origin(origin); });
 }
 
 void assign(Node& root, const std::string& assignment, const std::string& origin) {
+    const std::string place = brief_origin(origin);
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos) {
-        throw Error(origin, "", "expected KEY=VALUE, such as memory.direct=false");
+        throw Error(place, "", "expected KEY=VALUE, such as memory.direct=false");
     }
     std::istringstream names(trimmed(assignment.substr(0, equals)) + ".");
     Node* node = &root;
@@ -123,17 +173,24 @@ void assign(Node& root, const std::string& assignment, const std::string& origin
     size_t depth = 0;
     for (std::string name; std::getline(names, name, '.'); key = join_keys(key, name)) {
         if (name.empty() || ++depth > kMaxDepth) {
-            throw Error(origin, "", fmt::format("a key is 1 to {} names with dots", kMaxDepth));
+            throw Error(place, "", fmt::format("a key is 1 to {} names with dots", kMaxDepth));
         }
         if (node->kind != Node::Kind::kMap && node->kind != Node::Kind::kEmpty) {
-            throw Error(origin, key, "has no keys under it");
+            throw Error(place, key, "has no keys under it");
         }
-        node = &child_of(*node, name, origin);
+        node = &child_of(*node, name, place);
     }
-    Node value = parse_value(assignment.substr(equals + 1), origin);
+    Node value = parse_value(assignment.substr(equals + 1), place);
     value.name = node->name;
-    value.origin = origin;
+    value.origin = place;
     *node = std::move(value);
+    check_size(root, place);
+}
+
+std::string yaml_text(const Node& node) {
+    YAML::Emitter out;
+    emit_node(out, node);
+    return std::string(out.c_str(), out.size()) + "\n";
 }
 
 }  // namespace ronic::config

@@ -1,5 +1,7 @@
-// Turns YAML files and --set options into Nodes. Every mistake throws Error.
+// Turns YAML files and --set options into Nodes, and Nodes into YAML. Every mistake throws Error.
 #pragma once
+
+#include <optional>
 
 #include "config/node.h"
 
@@ -10,6 +12,21 @@ inline constexpr size_t kMaxDepth = 16;
 inline constexpr size_t kMaxScalarBytes = 4096;
 // Keys and values, with each alias counted as all that it stands for.
 inline constexpr size_t kMaxNodes = 20'000;
+inline constexpr size_t kMaxTreeBytes = size_t{2} << 20;
+
+// Adds up keys and values, and says when they have passed a limit.
+class Tally {
+public:
+    // Returns what is wrong, if anything is. `depth` is the node's own.
+    std::optional<std::string> add(const Node& node, size_t depth);
+
+private:
+    size_t nodes_ = 0;
+    size_t bytes_ = 0;
+};
+
+// For a tree that has grown since it was parsed.
+void check_size(const Node& root, const std::string& origin);
 
 // The origins are `file` and a line.
 Node parse_file_text(std::string text, const std::string& file);
@@ -20,5 +37,8 @@ Node parse_value(const std::string& text, const std::string& origin);
 
 // Carries out KEY=VALUE: the dotted key's value is replaced, and missing maps above it are made.
 void assign(Node& root, const std::string& assignment, const std::string& origin);
+
+// Reading it gives the node again.
+std::string yaml_text(const Node& node);
 
 }  // namespace ronic::config

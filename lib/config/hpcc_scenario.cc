@@ -296,11 +296,14 @@ HpccScenario read_hpcc_scenario(const hpcc::Settings& settings, Files& files, ui
     const std::string flow_file = named_file(settings, "FLOW_FILE", files);
     TopologySettings topology = topology_from(hpcc::read_topology(topology_file, files.notes));
     read_link_faults(settings, topology);
-    blaming(topology_file, "", [&] { topology.topology.check(); });
+    blaming(topology_file, "", [&] { check_topology(topology.topology); });
 
-    HpccScenario result{{.network = {.topology = topology.topology, .seed = seed}, .seed = seed},
-                        hpcc::read_flows(flow_file, files.notes)};
+    // Not in one initializer: GCC 12 destroys nested members twice if a later one throws.
+    HpccScenario result{.flows = hpcc::read_flows(flow_file, files.notes)};
     Scenario& scenario = result.scenario;
+    scenario.seed = seed;
+    scenario.network.seed = seed;
+    scenario.network.topology = topology.topology;
     workload::Group& group = scenario.groups.emplace_back();
     group.name = "flows";
     group.pattern = "list";

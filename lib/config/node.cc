@@ -6,10 +6,19 @@
 #include <utility>
 
 namespace ronic::config {
+namespace {
+
+// A control character in it would cut the message short, or steer the terminal.
+std::string shown_key(std::string_view key) {
+    const bool plain = std::ranges::none_of(key, [](unsigned char letter) { return letter < ' '; });
+    return plain ? std::string(key) : fmt::format("{:?}", key);
+}
+
+}  // namespace
 
 Error::Error(std::string_view origin, std::string_view key, std::string_view what)
-    : std::runtime_error(fmt::format("{}{}{}{}{}", origin, origin.empty() ? "" : ": ", key,
-                                     key.empty() ? "" : ": ", what)) {}
+    : std::runtime_error(fmt::format("{}{}{}{}{}", origin, origin.empty() ? "" : ": ",
+                                     shown_key(key), key.empty() ? "" : ": ", what)) {}
 
 const Node* Node::find(std::string_view key) const {
     const auto found = std::ranges::find_if(

@@ -79,6 +79,7 @@ void assign_in_every_variant(Node& root, const std::string& assignment, const No
     for (Node& overlay : overlays_of(root)) {
         if (overlay.find(top.name) != nullptr) {
             assign(overlay, assignment, fmt::format("{} (variant {})", top.origin, overlay.name));
+            check_size(root, top.origin);
         }
     }
 }

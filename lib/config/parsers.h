@@ -67,7 +67,7 @@ Enumerator<Enum> enumerator(std::vector<std::string> words) {
 
 template <typename Item, typename Parser>
 auto list_of(Parser parse) {
-    return [parse](const Value& value) {
+    return [parse = std::move(parse)](const Value& value) {
         std::vector<Item> items;
         for (const Value& item : value.items()) {
             items.push_back(parse(item));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "config/document.h"
@@ -21,8 +22,14 @@ bool is_swept(const Node& variable) {
     return variable.kind == Node::Kind::kList;
 }
 
+void check_count(const Value& map, size_t count, size_t most, std::string_view things) {
+    if (count > most) {
+        map.fail(fmt::format("there may be at most {} {}; found {}", most, things, count));
+    }
+}
+
 void check_variable_name(const Value& variable) {
-    const std::string& name = variable.node().name;
+    const std::string& name = variable.name_of("variable");
     if (!is_variable_name(name)) {
         variable.fail("a variable's name has only letters, digits and _, and no digit first");
     }
@@ -49,20 +56,28 @@ std::vector<Item> distinct_items(const Value& list, const Parser& parse) {
     return items;
 }
 
+std::string variable_text(const Value& value, std::string_view expected) {
+    const std::string& text = value.text(expected);
+    if (!is_plain_text(text)) {
+        value.mismatch("UTF-8 text");
+    }
+    return text;
+}
+
 std::vector<std::string> variable_values(const Value& variable) {
-    return distinct_items<std::string>(
-        variable, [](const Value& item) { return item.text("a value, or a list of values"); });
+    return distinct_items<std::string>(variable, [](const Value& item) {
+        return variable_text(item, "a value, or a list of values");
+    });
 }
 
 void check_overlay(const Value& variant) {
-    if (variant.node().name.empty()) {
-        variant.fail("a variant needs a name");
-    }
+    variant.name_of("variant");
     for (const Value& entry : variant.entries()) {
         if (same_word(entry.node().name, "vars")) {
+            check_count(entry, entry.node().children.size(), kMaxVariables, "variables");
             for (const Value& variable : entry.entries()) {
                 check_variable_name(variable);
-                variable.text("one value; only the `vars` at the top are swept");
+                variable_text(variable, "one value; only the `vars` at the top are swept");
             }
         } else if (is_plan_key(entry.node().name)) {
             entry.fail("this key belongs at the top of the file, and not in a variant");
@@ -71,8 +86,13 @@ void check_overlay(const Value& variant) {
 }
 
 void merge_overlay(Node& target, const Node& overlay) {
+    std::map<std::string, size_t> places;
+    for (size_t place = 0; place < target.children.size(); ++place) {
+        places.emplace(upper_case(target.children[place].name), place);
+    }
     for (const Node& child : overlay.children) {
-        Node* below = target.find(child.name);
+        const auto place = places.find(upper_case(child.name));
+        Node* below = place != places.end() ? &target.children[place->second] : nullptr;
         const bool has_keys = child.kind == Node::Kind::kMap || child.kind == Node::Kind::kEmpty;
         if (below == nullptr) {
             target.kind = Node::Kind::kMap;
@@ -137,7 +157,10 @@ void Plan::read_variables() {
     if (const Node* vars = root_.find("vars")) {
         vars_ = *vars;
     }
-    for (const Value& variable : Value(vars_, "vars").entries()) {
+    const Value map(vars_, "vars");
+    const std::vector<Value> variables = map.entries();
+    check_count(map, variables.size(), kMaxVariables, "variables");
+    for (const Value& variable : variables) {
         check_variable_name(variable);
         variable_values(variable);
     }
@@ -145,7 +168,9 @@ void Plan::read_variables() {
 
 void Plan::read_variants() {
     if (const Node* variants = root_.find("variants")) {
-        for (const Value& variant : Value(*variants, "variants").entries()) {
+        const Value map(*variants, "variants");
+        check_count(map, variants->children.size(), kMaxVariants, "variants");
+        for (const Value& variant : map.entries()) {
             check_overlay(variant);
             const Node* vars = variant.node().find("vars");
             variants_.push_back({without_plan_keys(variant.node()), vars ? *vars : Node{}});
@@ -195,7 +220,7 @@ void Plan::choose(const std::vector<std::string>& names) {
 }
 
 void Plan::number_points() {
-    const auto check_size = [&](size_t points) {
+    const auto check_runs = [&](size_t points) {
         if (points * seeds_.size() > kMaxRuns) {
             throw Error(vars_.origin.empty() ? root_.origin : vars_.origin, "",
                         fmt::format("variants, variables and seeds make more than {} runs; "
@@ -209,15 +234,17 @@ void Plan::number_points() {
         for (const Node& variable : vars_.children) {
             if (is_swept(variable) && variant.vars.find(variable.name) == nullptr) {
                 variant.points *= variable.children.size();
-                check_size(variant.points);
+                check_runs(variant.points);
             }
         }
         points_ += variant.points;
-        check_size(points_);
+        check_runs(points_);
     }
 }
 
 void Plan::list_swept() {
+    check_count(Value(vars_, "vars"), std::ranges::count_if(vars_.children, is_swept),
+                kMaxSweptVariables, "swept variables");
     for (const Node& variable : vars_.children) {
         if (!is_swept(variable)) {
             continue;
@@ -298,6 +325,7 @@ Node Plan::scenario(size_t index) const {
     Node scenario = common_;
     merge_overlay(scenario, variant.overlay);
     variables.substitute(scenario, "");
+    check_size(scenario, root_.origin);
     return scenario;
 }
 

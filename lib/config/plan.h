@@ -8,6 +8,9 @@
 namespace ronic::config {
 
 inline constexpr size_t kMaxRuns = 100'000;
+inline constexpr size_t kMaxVariants = 1000;
+inline constexpr size_t kMaxVariables = 256;  // At the top, and in each variant.
+inline constexpr size_t kMaxSweptVariables = 32;
 
 // What the command line says about a plan.
 struct PlanOptions {

@@ -40,6 +40,17 @@ const std::string& Value::text(std::string_view expected) const {
     return node_->text;
 }
 
+const std::string& Value::name_of(std::string_view thing) const {
+    const std::string& name = node_->name;
+    if (name.empty()) {
+        fail(fmt::format("a {} needs a name", thing));
+    }
+    if (name.size() > kMaxNameBytes || !is_plain_text(name)) {
+        fail(fmt::format("a {}'s name is UTF-8 text of at most {} bytes", thing, kMaxNameBytes));
+    }
+    return name;
+}
+
 std::vector<Value> Value::items() const {
     if (node_->kind != Node::Kind::kList) {
         return {*this};

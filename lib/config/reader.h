@@ -8,6 +8,8 @@
 
 namespace ronic::config {
 
+inline constexpr size_t kMaxNameBytes = 200;
+
 // A node and its dotted key. Asking for the wrong kind of thing throws Error.
 class Value {
 public:
@@ -18,6 +20,8 @@ public:
 
     // `expected` completes "expected ...".
     const std::string& text(std::string_view expected) const;
+    // Its key, as the name of a `thing` in the results.
+    const std::string& name_of(std::string_view thing) const;
     // A list's items. A single value counts as a list of one.
     std::vector<Value> items() const;
     // A map's values. Nothing at all counts as an empty map.

@@ -15,24 +15,47 @@ using namespace std::chrono_literals;
 constexpr Nanos kLongestRun = 1h;
 constexpr Nanos kUsualDrain = 10s;
 constexpr uint8_t kLongestAckTimeout = 31;
+constexpr uint64_t kMaxQueueSamples = 2'000'000'000;
+constexpr size_t kMaxCapturedLinks = 256;
+constexpr uint64_t kMaxCacheEntries = 200'000'000;
 
 // A host stands for its link; any other is named by its two ends, as in leaf0-spine1.
 uint32_t link_named(const Value& value, const fabric::Topology& topology) {
     constexpr std::string_view kExpected = "a host such as h0, or a link such as h0-s0";
     std::string name = value.text(kExpected);
     std::ranges::replace(name, '>', '-');
+    const size_t dash = name.find('-');
+    const std::string near = name.substr(0, dash);
+    const std::string far = name.substr(dash + 1);
     for (uint32_t index = 0; index < topology.links.size(); ++index) {
         const fabric::Link& link = topology.links[index];
         for (const fabric::NodeId end : {link.a, link.b}) {
-            const std::string& near = topology.names[end];
-            const std::string& far = topology.names[link.other_end(end)];
-            if ((topology.is_host(end) && same_word(name, near)) ||
-                same_word(name, fmt::format("{}-{}", near, far))) {
+            if (same_word(near, topology.names[end]) &&
+                (dash == std::string::npos ? topology.is_host(end)
+                                           : same_word(far, topology.names[link.other_end(end)]))) {
                 return index;
             }
         }
     }
     value.mismatch(kExpected);
+}
+
+std::vector<uint32_t> links_named(const Value& list, const fabric::Topology& topology) {
+    if (list.node().children.size() > kMaxCapturedLinks) {
+        list.mismatch(fmt::format("at most {} links", kMaxCapturedLinks));
+    }
+    return list_of<uint32_t>([&](const Value& item) { return link_named(item, topology); })(list);
+}
+
+// An interval of which the duration, if there is one, holds no more than `most`.
+Nanos sampling_interval(const Value& value, Instant end, uint64_t most) {
+    const Nanos interval = Duration{1us, 1s, 1ns}(value);
+    if (const uint64_t samples = end.time_since_epoch() / interval;
+        end != kNever && samples > most) {
+        value.fail(
+            fmt::format("that makes {} samples in the duration; the limit is {}", samples, most));
+    }
+    return interval;
 }
 
 void read_times(const Node& root, SimulationSettings& settings) {
@@ -58,16 +81,35 @@ bool read_simulation(Section& section, const fabric::Topology& topology,
     section.read("limit_ms", limit, Duration{1ms, 2 * kLongestRun, least});
     settings.give_up_at = Instant(limit);
     section.read("payload", payload, boolean);
-    section.read("sample_us", settings.sample_interval, Duration{1us, 1s, 1ns});
-    section.read("series_us", settings.series_interval, Duration{1us, 1s, 1ns});
+    if (const std::optional<Value> interval = section.find("sample_us")) {
+        settings.sample_interval = sampling_interval(*interval, settings.end, kMaxQueueSamples);
+    }
+    if (const std::optional<Value> interval = section.find("series_us")) {
+        settings.series_interval = sampling_interval(*interval, settings.end, kMaxSeriesRows);
+    }
     section.read("traced_flows", settings.traced_flows, Integer{0, 1024});
     section.read("deadlock_ms", settings.deadlock_after, Duration{1ms, kLongestRun, 1us});
     section.read("ack_timeout", settings.ack_timeout, Integer{0, kLongestAckTimeout});
     section.read("capture", settings.captured_links,
-                 list_of<uint32_t>([&](const Value& item) { return link_named(item, topology); }));
+                 [&](const Value& list) { return links_named(list, topology); });
     section.read("snap_bytes", settings.snap_bytes, Integer{0, capture::kMostSnapBytes});
     section.finish();
     return payload || !settings.captured_links.empty();
+}
+
+void check_caches(const Node& root, const std::vector<nic::Config>& nics) {
+    uint64_t entries = 0;
+    for (const nic::Config& nic : nics) {
+        const cache::Config& cache = nic.cache;
+        entries +=
+            cache.entries + cache.wqes.entries + cache.keys.entries + cache.translations.entries;
+    }
+    if (entries > kMaxCacheEntries) {
+        const Node* given = root.find("cache");
+        throw Error((given != nullptr ? *given : root).origin, "cache",
+                    fmt::format("the caches of {} hosts have {} entries in all; the limit is {}",
+                                nics.size(), entries, kMaxCacheEntries));
+    }
 }
 
 // Time before the first flow would only dilute the rates.
@@ -141,11 +183,13 @@ Scenario read_scenario(const Node& root, Files& files, uint64_t seed) {
     for (nic::Config& nic : scenario.nics) {
         nic.transport.framing.payload = payload;
     }
+    check_caches(root, scenario.nics);
 
     const Value groups =
         required(root, "workload", "groups such as {bulk: {pattern: permutation}}");
-    scenario.groups = read_workload(groups, {scenario.network.topology, settings.nodes_by_number,
-                                             scenario.simulation.end, files});
+    scenario.groups =
+        read_workload(groups, {scenario.network.topology, settings.nodes_by_number,
+                               scenario.simulation.end, files, scenario.simulation.give_up_at});
     start_measuring_with_traffic(scenario);
     note_surprises(scenario, files.notes);
     return scenario;

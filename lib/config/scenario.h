@@ -8,6 +8,8 @@
 
 namespace ronic::config {
 
+inline constexpr uint64_t kMaxSeriesRows = 10'000'000;
+
 // The `simulation` section.
 struct SimulationSettings {
     // What is measured lies between the two. Without an end, it ends with the traffic.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "config/parsers.h"
 
@@ -17,6 +19,7 @@ constexpr Nanos kLongestDelay = 1s;
 constexpr uint32_t kLeastMtu = 64;
 constexpr uint32_t kMostMtu = 4096;
 constexpr size_t kMaxNodeName = 32;
+constexpr uint64_t kMaxSurveyedLinks = 40'000'000;
 
 // Its reader asks for the keys of its own kind, and then has `section` refuse the rest.
 struct Shape {
@@ -145,10 +148,10 @@ fabric::Topology read_links(const Shape& shape) {
     const std::vector<LinkEntry> entries =
         link_entries(shape.section.require("links", "a list such as [{from: h0, to: s0}]"));
     std::vector<std::string> names;
+    std::set<std::string> seen;
     for (const LinkEntry& entry : entries) {
-        std::ranges::copy_if(entry.ends, std::back_inserter(names), [&](const auto& name) {
-            return std::ranges::count(names, name) == 0;
-        });
+        std::ranges::copy_if(entry.ends, std::back_inserter(names),
+                             [&](const std::string& name) { return seen.insert(name).second; });
     }
     fabric::Topology topology = fabric::make_hosts(std::ranges::count_if(names, names_a_host));
     std::ranges::remove_copy_if(names, std::back_inserter(topology.names), names_a_host);
@@ -206,7 +209,57 @@ TopologySettings read_shape(Section& section, Files& files) {
     return settings;
 }
 
+// How many links the farthest node is from the first one of its network.
+uint32_t reach_of(const fabric::Topology& topology) {
+    std::vector<std::vector<NodeId>> peers(topology.nodes());
+    for (const fabric::Link& link : topology.links) {
+        peers[link.a].push_back(link.b);
+        peers[link.b].push_back(link.a);
+    }
+    std::vector<std::optional<uint32_t>> distances(topology.nodes());
+    for (NodeId first = 0; first < topology.nodes(); ++first) {
+        if (distances[first]) {
+            continue;
+        }
+        distances[first] = 0;
+        std::vector<NodeId> reached = {first};
+        for (size_t next = 0; next < reached.size(); ++next) {
+            for (const NodeId peer : peers[reached[next]]) {
+                if (!distances[peer]) {
+                    distances[peer] = *distances[reached[next]] + 1;
+                    reached.push_back(peer);
+                }
+            }
+        }
+    }
+    return *std::ranges::max(distances);
+}
+
+uint64_t kinds_of_hosts(const fabric::Topology& topology) {
+    std::set<std::tuple<NodeId, uint64_t, Nanos>> kinds;
+    for (const fabric::Link& link : topology.links) {
+        if (topology.is_host(std::min(link.a, link.b))) {
+            kinds.emplace(std::max(link.a, link.b), link.cable.rate.bits_per_second,
+                          link.cable.delay);
+        }
+    }
+    return kinds.size();
+}
+
 }  // namespace
+
+// To find the longest round trip, the path between every two kinds of host is followed.
+void check_topology(const fabric::Topology& topology) {
+    topology.check();
+    const uint64_t kinds = kinds_of_hosts(topology);
+    const uint32_t reach = reach_of(topology);
+    if (kinds * kinds * reach > kMaxSurveyedLinks) {
+        throw std::runtime_error(
+            fmt::format("its hosts are of {} kinds, by switch, rate and delay, and paths have {} "
+                        "links; kinds x kinds x links may be at most {}",
+                        kinds, reach, kMaxSurveyedLinks));
+    }
+}
 
 TopologySettings read_topology(const Value& value, Files& files) {
     Section section(value);
@@ -215,7 +268,7 @@ TopologySettings read_topology(const Value& value, Files& files) {
     return value.blamed_for([&] {
         TopologySettings settings = read_shape(section, files);
         settings.mtu = mtu;
-        settings.topology.check();
+        check_topology(settings.topology);
         return settings;
     });
 }

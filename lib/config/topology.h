@@ -27,6 +27,9 @@ struct TopologySettings {
     std::vector<std::optional<fabric::NodeId>> nodes_by_number;
 };
 
+// Throws std::runtime_error unless it is sound, and within the limits.
+void check_topology(const fabric::Topology& topology);
+
 TopologySettings read_topology(const Value& value, Files& files);
 
 // Hosts keep their order, and are named by their numbers, as are switches: h7, s12.

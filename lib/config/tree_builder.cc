@@ -4,8 +4,6 @@
 
 #include <span>
 
-#include "config/document.h"
-
 namespace ronic::config {
 namespace {
 
@@ -25,7 +23,7 @@ void TreeBuilder::fail(const std::string& origin, std::string_view what) const {
 
 void TreeBuilder::OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) {
     Node node{.origin = locate_(mark)};
-    count(node, open_.size(), node.origin);
+    count(node, node.origin);
     finish(std::move(node), anchor);
 }
 
@@ -34,7 +32,7 @@ void TreeBuilder::OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) {
     if (found == anchors_.end()) {
         fail(locate_(mark), "an alias cannot stand inside what it refers to");
     }
-    count(found->second, open_.size(), locate_(mark));
+    count(found->second, locate_(mark));
     finish(found->second, YAML::NullAnchor);
 }
 
@@ -44,7 +42,7 @@ void TreeBuilder::OnScalar(const YAML::Mark& mark, const std::string& /*tag*/,
     if (value.size() > kMaxScalarBytes) {
         fail(node.origin, fmt::format("a key or value may have at most {} bytes", kMaxScalarBytes));
     }
-    count(node, open_.size(), node.origin);
+    count(node, node.origin);
     finish(std::move(node), anchor);
 }
 
@@ -60,7 +58,7 @@ void TreeBuilder::OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/,
 
 void TreeBuilder::open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
     Node node{.kind = kind, .origin = locate_(mark)};
-    count(node, open_.size(), node.origin);
+    count(node, node.origin);
     open_.push_back({std::move(node), anchor});
 }
 
@@ -68,7 +66,7 @@ void TreeBuilder::close() {
     Open closed = std::move(open_.back());
     open_.pop_back();
     if (closed.node.kind == Node::Kind::kMap) {
-        merge_into(closed.node);
+        merge_into(closed);
     }
     finish(std::move(closed.node), closed.anchor);
 }
@@ -99,42 +97,37 @@ void TreeBuilder::add_to_map(Open& map, Node node) {
         fail(node.origin, "expected a key before the colon");
     }
     map.key = std::move(node);
-    if (const Node* first = map.node.find(map.key->text)) {
+    if (!map.keys.insert(upper_case(map.key->text)).second) {
+        const Node* first = map.node.find(map.key->text);
         fail(map.key->origin, fmt::format("duplicate key; the first is at {}", first->origin));
     }
 }
 
 // YAML's merge key: `<<: *other` supplies the keys that the map does not have itself.
-void TreeBuilder::merge_into(Node& map) const {
-    Node* key = map.find(kMergeKey);
+void TreeBuilder::merge_into(Open& map) const {
+    std::vector<Node>& children = map.node.children;
+    Node* key = map.node.find(kMergeKey);
     if (key == nullptr) {
         return;
     }
     const Node merged = std::move(*key);
-    map.children.erase(map.children.begin() + (key - map.children.data()));
+    children.erase(children.begin() + (key - children.data()));
     const bool several = merged.kind == Node::Kind::kList;
     for (const Node& source : several ? std::span(merged.children) : std::span(&merged, 1)) {
         if (source.kind != Node::Kind::kMap) {
             fail(merged.origin, "<< takes a map, or a list of maps");
         }
         for (const Node& child : source.children) {
-            if (map.find(child.name) == nullptr) {
-                map.children.push_back(child);
+            if (map.keys.insert(upper_case(child.name)).second) {
+                children.push_back(child);
             }
         }
     }
 }
 
-void TreeBuilder::count(const Node& node, size_t depth, const std::string& origin) {
-    if (depth > kMaxDepth) {
-        fail(origin, fmt::format("nested more than {} deep", kMaxDepth));
-    }
-    nodes_ += node.name.empty() ? 1 : 2;
-    if (nodes_ > kMaxNodes) {
-        fail(origin, fmt::format("more than {} keys and values, with aliases expanded", kMaxNodes));
-    }
-    for (const Node& child : node.children) {
-        count(child, depth + 1, origin);
+void TreeBuilder::count(const Node& node, const std::string& origin) {
+    if (const std::optional<std::string> excess = tally_.add(node, open_.size())) {
+        fail(origin, *excess);
     }
 }
 

@@ -8,9 +8,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
-#include "config/node.h"
+#include "config/document.h"
 
 namespace ronic::config {
 
@@ -43,20 +44,21 @@ private:
     struct Open {
         Node node;
         YAML::anchor_t anchor = YAML::NullAnchor;
-        std::optional<Node> key;  // Waiting for its value.
+        std::optional<Node> key;     // Waiting for its value.
+        std::set<std::string> keys;  // In upper case.
     };
 
     void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor);
     void close();
     void finish(Node node, YAML::anchor_t anchor);
     void add_to_map(Open& map, Node node);
-    void merge_into(Node& map) const;
-    void count(const Node& node, size_t depth, const std::string& origin);
+    void merge_into(Open& map) const;
+    void count(const Node& node, const std::string& origin);
 
     Locate locate_;
     std::vector<Open> open_;
     std::map<YAML::anchor_t, Node> anchors_;
-    size_t nodes_ = 0;
+    Tally tally_;
     Node root_;
 };
 

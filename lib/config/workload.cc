@@ -10,6 +10,7 @@
 
 #include "config/parsers.h"
 #include "hostif/device_limits.h"
+#include "workload/demand.h"
 #include "workload/pattern.h"
 
 namespace ronic::config {
@@ -22,7 +23,6 @@ using workload::HostId;
 
 constexpr size_t kMaxGroups = 256;
 constexpr uint32_t kMaxFanIn = 100'000;
-constexpr uint64_t kMaxStreamQps = 1'000'000;
 constexpr Duration kMicroseconds{1us, 1h};
 
 // FIRST-LAST, or one number for both. Either may have the letter `prefix` before it.
@@ -177,7 +177,8 @@ void read_pattern_keys(Section& section, const workload::PatternKind& kind, Grou
     read("jitter_us", group.jitter, kMicroseconds);
     read("fan_in", group.fan_in, Integer{1, kMaxFanIn});
     read("qps", group.qps,
-         Integer{1, std::min<uint64_t>(hostif::kMaxQps, kMaxStreamQps / group.senders.size())});
+         Integer{1, std::min<uint64_t>(hostif::kMaxQps,
+                                       workload::kMaxOpenFlows / group.senders.size())});
     double qps_share = 1;
     read("qps_share", qps_share, probability);
     group.qps = std::max<uint32_t>(std::lround(group.qps * qps_share), 1);
@@ -192,11 +193,11 @@ void read_pattern_keys(Section& section, const workload::PatternKind& kind, Grou
 }
 
 Group read_group(const Value& value, const WorkloadSetting& setting) {
-    Group group{.name = value.node().name,
+    Group group{.name = value.name_of("group"),
                 .stop = setting.end,
                 .senders = all_hosts(setting),
                 .receivers = all_hosts(setting)};
-    if (group.name.empty() || same_word(group.name, "all")) {
+    if (same_word(group.name, "all")) {
         value.fail("a group needs a name, and `all` stands for every group together");
     }
     Section section(value);
@@ -211,6 +212,48 @@ Group read_group(const Value& value, const WorkloadSetting& setting) {
     }
     return group;
 }
+
+// What the groups so far ask for.
+class Budget {
+public:
+    explicit Budget(const WorkloadSetting& setting)
+        : horizon_(setting.give_up_at), rates_(setting.topology.hosts) {
+        for (const fabric::Link& link : setting.topology.links) {
+            for (const fabric::NodeId end : {link.a, link.b}) {
+                if (setting.topology.is_host(end)) {
+                    rates_[end] = link.cable.rate;
+                    shortest_delay_ = std::min(shortest_delay_, link.cable.delay);
+                }
+            }
+        }
+    }
+
+    void add(const Group& group, const Value& value) {
+        workload::Conditions conditions{horizon_, 2 * shortest_delay_};
+        for (const HostId sender : group.senders) {
+            conditions.senders_bits_per_second += rates_[sender].bits_per_second;
+        }
+        const workload::Demand demand = demand_of(group, conditions);
+        const auto spend = [&](double& spent, double more, uint64_t most, const char* what) {
+            spent += more;
+            if (spent > most) {
+                value.fail(fmt::format("with this group the run has {:.0f} {}; the limit is {}",
+                                       spent, what, most));
+            }
+        };
+        spend(spent_.flows, demand.flows, workload::kMaxFlows, "flows");
+        spend(spent_.messages, demand.messages, workload::kMaxMessages, "messages");
+        spend(spent_.flows_at_once, demand.flows_at_once, workload::kMaxOpenFlows, "flows at once");
+        spend(spent_.queue_slots, demand.queue_slots, workload::kMaxQueueSlots,
+              "places in send queues (senders x qps x depth)");
+    }
+
+private:
+    Instant horizon_;
+    std::vector<BitRate> rates_;  // By host.
+    Nanos shortest_delay_ = Nanos::max();
+    workload::Demand spent_;
+};
 
 }  // namespace
 
@@ -243,8 +286,10 @@ std::vector<Group> read_workload(const Value& value, const WorkloadSetting& sett
     }
     std::vector<Group> groups;
     groups.reserve(entries.size());
+    Budget budget(setting);
     for (const Value& entry : entries) {
         groups.push_back(read_group(entry, setting));
+        budget.add(groups.back(), entry);
     }
     return groups;
 }

@@ -12,6 +12,7 @@ struct WorkloadSetting {
     const std::vector<std::optional<fabric::NodeId>>& nodes_by_number;
     Instant end;
     Files& files;
+    Instant give_up_at = kNever;
 
     std::optional<workload::HostId> host_numbered(uint64_t number) const;
 };

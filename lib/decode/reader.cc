@@ -7,6 +7,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/check.h"
+#include "base/input.h"
 #include "wire/layout.h"
 
 namespace ronic::decode {
@@ -21,6 +23,19 @@ uint16_t ether_type_of_ip(wire::ConstBytes packet) {
         return 0;
     }
     return wire::ip_version(packet.data()) == 6 ? wire::kEtherTypeIpv6 : wire::kEtherTypeIpv4;
+}
+
+FILE* open_capture(const std::string& path) {
+    if (path == "-") {
+        return stdin;
+    }
+    Descriptor file = open_input(path);
+    FILE* stream = file.valid() ? fdopen(file.get(), "r") : nullptr;
+    if (stream == nullptr) {
+        throw_error(errno, path);
+    }
+    file.release();
+    return stream;
 }
 
 }  // namespace
@@ -52,14 +67,13 @@ void Reader::Closer::operator()(pcap* handle) const {
 
 Reader::Reader(const std::string& path) {
     std::array<char, PCAP_ERRBUF_SIZE> error{};
-    handle_.reset(pcap_open_offline_with_tstamp_precision(path.c_str(), PCAP_TSTAMP_PRECISION_NANO,
-                                                          error.data()));
+    // The handle closes it.
+    FILE* stream = open_capture(path);
+    handle_.reset(
+        pcap_fopen_offline_with_tstamp_precision(stream, PCAP_TSTAMP_PRECISION_NANO, error.data()));
     if (!handle_) {
-        // libpcap names the file only if it cannot open it.
-        const std::string cause = error.data();
-        throw std::runtime_error(cause.starts_with(path + ": ")
-                                     ? cause
-                                     : fmt::format("{}: not pcap or pcapng: {}", path, cause));
+        std::fclose(stream);
+        throw std::runtime_error(fmt::format("{}: not pcap or pcapng: {}", path, error.data()));
     }
     const int type = pcap_datalink(handle_.get());
     link_ = find_link_layer(type);

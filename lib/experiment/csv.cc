@@ -13,13 +13,28 @@ constexpr size_t kCsvBufferBytes = 1 << 16;
 // Nanoseconds in a quarter of an hour, and none of a double's rounding noise.
 constexpr int kCsvDigits = 12;
 
-bool looks_like_formula(std::string_view text) {
-    if (text.empty() || std::string_view("=+-@\t\r").find(text.front()) == std::string_view::npos) {
+// After any apostrophes, so that a name which has them of its own is told from a guarded one.
+bool starts_as_formula(std::string_view text) {
+    const size_t first = text.find_first_not_of('\'');
+    return first != std::string_view::npos &&
+           std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
+}
+
+bool needs_guard(std::string_view text) {
+    if (!starts_as_formula(text)) {
         return false;
     }
     const std::string_view rest = text.substr(1);
     const bool has_sign = text.front() == '+' || text.front() == '-';
     return !(has_sign && rest.find_first_of("0123456789.") == 0 && number_in_cell(rest));
+}
+
+void remove_guards(std::vector<std::string>& cells) {
+    for (std::string& cell : cells) {
+        if (cell.starts_with('\'') && starts_as_formula(cell)) {
+            cell.erase(0, 1);
+        }
+    }
 }
 
 bool needs_quotes(char letter) {
@@ -52,7 +67,7 @@ void CsvWriter::put(std::string_view text) {
     if (quoted) {
         buffer_ += '"';
     }
-    if (looks_like_formula(text)) {
+    if (needs_guard(text)) {
         buffer_ += '\'';
     }
     for (const char letter : text) {
@@ -91,6 +106,7 @@ void CsvWriter::end_row() {
         buffer_.pop_back();
     }
     buffer_ += '\n';
+    ++rows_;
     if (buffer_.size() >= kCsvBufferBytes) {
         file_.write(buffer_);
         buffer_.clear();
@@ -120,6 +136,7 @@ std::vector<std::vector<std::string>> split_csv(std::string_view text) {
     if (cells.size() > 1 || !cells.front().empty()) {
         rows.push_back(std::move(cells));
     }
+    std::ranges::for_each(rows, remove_guards);
     return rows;
 }
 

@@ -23,6 +23,9 @@ public:
         end_row();
     }
 
+    // The header is one.
+    uint64_t rows() const { return rows_; }
+
     // Without it the last rows are lost. It throws, as row() may, if the disk is full.
     void close();
 
@@ -44,10 +47,11 @@ private:
     void end_row();
 
     OutputFile file_;
+    uint64_t rows_ = 0;
     std::string buffer_;  // Each cell is followed by a comma, until its row ends.
 };
 
-// The rows of what a CsvWriter wrote, the header first. Text keeps a guarding apostrophe.
+// The rows of what a CsvWriter wrote, the header first, with its text as it was given.
 std::vector<std::vector<std::string>> split_csv(std::string_view text);
 
 // Nothing unless all of the text is a number.

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <system_error>
 
 namespace ronic::experiment {
@@ -47,23 +46,29 @@ void OutputFile::close() {
     }
 }
 
-std::string read_whole_file(const std::filesystem::path& path) {
-    const Descriptor file = open_or_fail(path, O_RDONLY, "read");
-    std::string text;
-    std::array<char, 1 << 16> block;
-    while (const ssize_t got = read(file.get(), block.data(), block.size())) {
-        if (got < 0) {
-            fail_on_file(path, "read");
-        }
-        text.append(block.data(), got);
-    }
-    return text;
-}
-
 void write_whole_file(const std::filesystem::path& path, std::string_view text) {
     OutputFile file(path);
     file.write(text);
     file.close();
+}
+
+std::filesystem::path draft_of(const std::filesystem::path& final) {
+    return final.parent_path() / ("." + final.filename().string());
+}
+
+void replace_file(const std::filesystem::path& file,
+                  const std::function<void(const std::filesystem::path& draft)>& write) {
+    const std::filesystem::path draft = draft_of(file);
+    // A command that was killed may have left it.
+    remove(draft);
+    try {
+        write(draft);
+        rename(draft, file);
+    } catch (...) {
+        std::error_code ignored;
+        remove(draft, ignored);
+        throw;
+    }
 }
 
 ByteLock::ByteLock(std::filesystem::path path, size_t byte)

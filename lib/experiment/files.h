@@ -1,7 +1,8 @@
-// Reading, writing and locking files. Every failure throws, naming the file.
+// Writing and locking files. Every failure throws, naming the file.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -23,8 +24,14 @@ private:
     Descriptor file_;
 };
 
-std::string read_whole_file(const std::filesystem::path& path);
 void write_whole_file(const std::filesystem::path& path, std::string_view text);
+
+// Where something is made, to appear whole by being renamed.
+std::filesystem::path draft_of(const std::filesystem::path& final);
+
+// `write` fills the draft. If it throws, the file stays as it was, and no draft is left.
+void replace_file(const std::filesystem::path& file,
+                  const std::function<void(const std::filesystem::path& draft)>& write);
 
 // A lock on one byte of a file, among threads and processes alike. The kernel drops it when its
 // owner dies, and NFS honours it.

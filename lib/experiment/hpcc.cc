@@ -39,7 +39,7 @@ size_t write_fct(const std::filesystem::path& file, const config::HpccScenario& 
                         flow.port, flow.bytes, flow.start.count(), message.time->count(),
                         standalone_time(path, flow.bytes, mtu).count());
     }
-    write_whole_file(file, text);
+    replace_file(file, [&](const std::filesystem::path& draft) { write_whole_file(draft, text); });
     return finished.size();
 }
 

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 #include <isa-l/crc64.h>
-#include <yaml-cpp/emitter.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/input.h"
 #include "config/document.h"
-#include "experiment/files.h"
 #include "experiment/runs.h"
 
 namespace ronic::experiment {
@@ -17,33 +16,10 @@ namespace {
 using Record = nlohmann::ordered_json;
 
 constexpr int kRecordFormat = 1;
-
-void emit_node(YAML::Emitter& out, const config::Node& node) {
-    using enum config::Node::Kind;
-    switch (node.kind) {
-        case kEmpty:
-            out << YAML::Null;
-            break;
-        case kScalar:
-            out << node.text;
-            break;
-        case kList:
-            out << YAML::Flow << YAML::BeginSeq;
-            for (const config::Node& child : node.children) {
-                emit_node(out, child);
-            }
-            out << YAML::EndSeq;
-            break;
-        case kMap:
-            out << YAML::BeginMap;
-            for (const config::Node& child : node.children) {
-                out << YAML::Key << child.name << YAML::Value;
-                emit_node(out, child);
-            }
-            out << YAML::EndMap;
-            break;
-    }
-}
+constexpr size_t kMaxRecordBytes = size_t{16} << 20;
+// A record has the values of a configuration at most twice, and one object within its own.
+constexpr size_t kMaxRecordValues = 100'000;
+constexpr size_t kMaxRecordObjects = 100;
 
 // So that a resolved scenario reads back as itself.
 void escape_dollars(config::Node& node) {
@@ -57,21 +33,31 @@ std::string record_text(const Record& record) {
     return record.dump(2, ' ', false, Record::error_handler_t::replace) + "\n";
 }
 
-Record parse_record(const std::filesystem::path& file) {
-    return Record::parse(read_whole_file(file), nullptr, /*allow_exceptions=*/false);
+// It is discarded if it is not JSON. This kind of object finds a key without a search.
+nlohmann::json parse_record(const std::filesystem::path& file) {
+    using Event = nlohmann::json::parse_event_t;
+    size_t values = 0;
+    size_t objects = 0;
+    const auto count = [&](int /*depth*/, Event event, const nlohmann::json& /*value*/) {
+        objects += event == Event::object_start ? 1 : 0;
+        if (++values > kMaxRecordValues || objects > kMaxRecordObjects) {
+            throw config::Error(file.string(), "",
+                                fmt::format("a record may have at most {} values and {} objects",
+                                            kMaxRecordValues, kMaxRecordObjects));
+        }
+        return true;
+    };
+    return nlohmann::json::parse(read_whole_file(file, kMaxRecordBytes), count,
+                                 /*allow_exceptions=*/false);
 }
 
-uint64_t checksum_of(std::string_view text) {
-    return crc64_ecma_refl(0, reinterpret_cast<const unsigned char*>(text.data()), text.size());
+// `before` is the checksum of what came before the text.
+uint64_t checksum_of(std::string_view text, uint64_t before = 0) {
+    return crc64_ecma_refl(before, reinterpret_cast<const unsigned char*>(text.data()),
+                           text.size());
 }
 
 }  // namespace
-
-std::string yaml_text(const config::Node& node) {
-    YAML::Emitter out;
-    emit_node(out, node);
-    return std::string(out.c_str(), out.size()) + "\n";
-}
 
 std::string fingerprint_of(const config::Plan& plan, const std::string& version, bool real_time,
                            const std::vector<std::filesystem::path>& files) {
@@ -87,7 +73,10 @@ std::string fingerprint_of(const config::Plan& plan, const std::string& version,
             throw config::Error(file.string(), "",
                                 "every run reads it, so it must be a plain file");
         }
-        all += fmt::format("{:016x}\n", checksum_of(read_whole_file(file)));
+        uint64_t checksum = 0;
+        read_in_blocks(file,
+                       [&](std::string_view block) { checksum = checksum_of(block, checksum); });
+        all += fmt::format("{:016x}\n", checksum);
     }
     return fmt::format("{:016x}", checksum_of(all));
 }
@@ -111,7 +100,7 @@ std::string experiment_record(const config::Plan& plan, const Identity& identity
 }
 
 std::optional<std::string> recorded_fingerprint(const std::filesystem::path& file) {
-    const Record record = parse_record(file);
+    const nlohmann::json record = parse_record(file);
     const auto found = record.find("fingerprint");
     if (found == record.end() || !found->is_string() || !record.contains("ronic")) {
         return std::nullopt;
@@ -127,7 +116,10 @@ std::string run_record(const config::Plan& plan, size_t run, const Outcome& outc
     }
     config::Node scenario = plan.scenario(point_of_run(plan, run));
     escape_dollars(scenario);
-    config::assign(scenario, fmt::format("seed={}", seed_of_run(plan, run)), "");
+    scenario.kind = config::Node::Kind::kMap;
+    scenario.children.push_back({.kind = config::Node::Kind::kScalar,
+                                 .name = "seed",
+                                 .text = std::to_string(seed_of_run(plan, run))});
     return record_text({{"format", kRecordFormat},
                         {"variant", point.variant},
                         {"variables", variables},

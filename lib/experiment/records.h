@@ -13,9 +13,6 @@ struct Identity {
     bool real_time = false;
 };
 
-// Reading it gives the node again.
-std::string yaml_text(const config::Node& node);
-
 // It covers what the files hold, and not where they are.
 std::string fingerprint_of(const config::Plan& plan, const std::string& version, bool real_time,
                            const std::vector<std::filesystem::path>& files);

@@ -2,31 +2,44 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "base/input.h"
 #include "experiment/csv.h"
 
 namespace ronic::experiment {
 namespace {
 
+constexpr size_t kMaxMetricsBytes = size_t{2} << 20;
 const std::vector<std::string> kMetricColumns = {"group", "metric", "value"};
 
-[[noreturn]] void refuse_damaged_metrics(const std::filesystem::path& file) {
-    throw config::Error(file.string(), "", "is damaged; remove its folder to run it again");
+[[noreturn]] void refuse_damaged_metrics(const std::filesystem::path& file, std::string_view why) {
+    throw config::Error(file.string(), "",
+                        fmt::format("is damaged: {}; remove its folder to run it again", why));
+}
+
+bool is_blank_cell(const std::string& cell) {
+    return cell.find_first_not_of(' ') == std::string::npos;
 }
 
 std::vector<Metric> read_metrics(const std::filesystem::path& file) {
-    std::vector<std::vector<std::string>> rows = split_csv(read_whole_file(file));
+    std::vector<std::vector<std::string>> rows = split_csv(read_whole_file(file, kMaxMetricsBytes));
     if (rows.empty() || rows.front() != kMetricColumns) {
-        refuse_damaged_metrics(file);
+        refuse_damaged_metrics(file, "its first line is not group,metric,value");
     }
     std::vector<Metric> metrics;
     for (size_t at = 1; at < rows.size(); ++at) {
         std::vector<std::string>& cells = rows[at];
+        if (std::ranges::all_of(cells, is_blank_cell)) {
+            continue;
+        }
         const auto value = cells.back().empty() ? std::nan("") : number_in_cell(cells.back());
-        if (cells.size() != kMetricColumns.size() || !value) {
-            refuse_damaged_metrics(file);
+        if (cells.size() != kMetricColumns.size() || cells[0].empty() || cells[1].empty() ||
+            !value) {
+            refuse_damaged_metrics(
+                file, fmt::format("row {} is not a group, a metric and a number", at + 1));
         }
         metrics.push_back({std::move(cells[0]), std::move(cells[1]), *value});
     }

@@ -13,17 +13,14 @@ constexpr const char* kResultsFile = "results.csv";
 constexpr const char* kRunsFolder = "runs";
 constexpr const char* kRunFile = "run.json";
 constexpr const char* kMetricsFile = "metrics.csv";
+constexpr const char* kSpareFolder = ".next-run";
 constexpr const char* kLockFile = ".ronic-lock";
 
 // The bytes of the lock file.
 constexpr size_t kFolderLock = 0;  // Held while the files at the top are changed.
 constexpr size_t kInUseLock = 1;   // Shared by every command that is running.
 constexpr size_t kFirstRunLock = 2;
-
-// Where something is made, to appear whole by being renamed.
-path draft_of(const path& final) {
-    return final.parent_path() / ("." + final.filename().string());
-}
+constexpr size_t kSpareLock = kFirstRunLock + config::kMaxRuns;
 
 path made_folder(path folder) {
     std::error_code error;
@@ -45,28 +42,35 @@ void remove_run_folder(const path& folder) {
     }
 }
 
-class DraftFolder {
-public:
-    explicit DraftFolder(path folder) : folder_(std::move(folder)) {
-        // A command that was killed may have left it.
-        remove_all(folder_);
-        made_folder(folder_);
+ByteLock claim_spare_folder(const path& results) {
+    ByteLock claim(results / kLockFile, kSpareLock);
+    if (!claim.try_take()) {
+        throw config::Error(results.string(), "", "another experiment is still running in it");
     }
-    DraftFolder(const DraftFolder&) = delete;
-    DraftFolder& operator=(const DraftFolder&) = delete;
-
-    ~DraftFolder() {
-        std::error_code ignored;
-        remove_all(folder_, ignored);
-    }
-
-    const path& get() const { return folder_; }
-
-private:
-    path folder_;
-};
+    return claim;
+}
 
 }  // namespace
+
+DraftFolder::DraftFolder(path folder) : folder_(std::move(folder)) {
+    // A command that was killed may have left it.
+    remove_all(folder_);
+    made_folder(folder_);
+}
+
+DraftFolder::~DraftFolder() {
+    std::error_code ignored;
+    remove_all(folder_, ignored);
+}
+
+std::unique_ptr<SpareFolder> SpareFolder::within(const path& results) {
+    std::error_code unreachable;
+    return exists(results / kResultsFile, unreachable) ? std::make_unique<SpareFolder>(results)
+                                                       : nullptr;
+}
+
+SpareFolder::SpareFolder(const path& results)
+    : claim_(claim_spare_folder(results)), draft_(results / kSpareFolder) {}
 
 Store::Store(path folder, const config::Plan& plan, const Identity& identity, bool overwrite)
     : folder_(made_folder(std::move(folder))),
@@ -84,9 +88,9 @@ Store::Store(path folder, const config::Plan& plan, const Identity& identity, bo
         clear();
     }
     in_use_.share();
-    const path record = folder_ / kExperimentFile;
-    write_whole_file(draft_of(record), experiment_record(plan_, identity));
-    rename(draft_of(record), record);
+    replace_file(folder_ / kExperimentFile, [&](const path& draft) {
+        write_whole_file(draft, experiment_record(plan_, identity));
+    });
     made_folder(folder_ / kRunsFolder);
 }
 
@@ -194,8 +198,9 @@ std::vector<Metric> Store::means(size_t point) const {
 
 void Store::refresh_results() {
     const ByteLock lock = take_folder();
-    write_results(draft_of(results_file()), plan_, [&](size_t point) { return means(point); });
-    rename(draft_of(results_file()), results_file());
+    replace_file(results_file(), [&](const path& draft) {
+        write_results(draft, plan_, [&](size_t point) { return means(point); });
+    });
 }
 
 }  // namespace ronic::experiment

@@ -1,10 +1,40 @@
 // The folder that a sweep writes to, which other threads and processes may be writing to as well.
 #pragma once
 
+#include <memory>
+
 #include "experiment/files.h"
 #include "experiment/records.h"
 
 namespace ronic::experiment {
+
+// A folder that is empty at first, and removed at the end with all that it still holds.
+class DraftFolder {
+public:
+    explicit DraftFolder(std::filesystem::path folder);
+    DraftFolder(const DraftFolder&) = delete;
+    DraftFolder& operator=(const DraftFolder&) = delete;
+    ~DraftFolder();
+
+    const std::filesystem::path& get() const { return folder_; }
+
+private:
+    std::filesystem::path folder_;
+};
+
+// A place in a folder of results for a run that is made before they are replaced.
+class SpareFolder {
+public:
+    // Nothing if there are no results to lose.
+    static std::unique_ptr<SpareFolder> within(const std::filesystem::path& results);
+    explicit SpareFolder(const std::filesystem::path& results);
+
+    const std::filesystem::path& get() const { return draft_.get(); }
+
+private:
+    ByteLock claim_;
+    DraftFolder draft_;
+};
 
 class Store {
 public:

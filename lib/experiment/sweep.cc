@@ -20,6 +20,12 @@ std::filesystem::path base_of(const SweepOptions& options) {
     return options.file.has_parent_path() ? options.file.parent_path() : ".";
 }
 
+std::string message_of(const std::exception& error) {
+    return dynamic_cast<const std::bad_alloc*>(&error) != nullptr
+               ? "out of memory; it needs fewer hosts or flows, fewer --jobs, or more memory"
+               : error.what();
+}
+
 // Returns the other files that the points read, each once.
 std::vector<std::filesystem::path> check_points(const config::Plan& plan, const Model& model,
                                                 const std::filesystem::path& base,
@@ -34,14 +40,43 @@ std::vector<std::filesystem::path> check_points(const config::Plan& plan, const 
                 }
             }
         } catch (const std::exception& error) {
-            if (plan.points() == 1) {
-                throw;
-            }
-            throw std::runtime_error(
-                fmt::format("{} (in {})", error.what(), describe_point(plan, point)));
+            const std::string where =
+                plan.points() == 1 ? "" : fmt::format(" (in {})", describe_point(plan, point));
+            throw std::runtime_error(message_of(error) + where);
         }
     }
     return files;
+}
+
+Outcome run_model(const config::Plan& plan, const Model& model, const SweepOptions& options,
+                  size_t run, const std::filesystem::path& folder,
+                  const std::atomic<bool>& cancelled) {
+    const config::Node scenario = plan.scenario(point_of_run(plan, run));
+    return model.run({scenario, base_of(options), seed_of_run(plan, run), folder, cancelled});
+}
+
+// Makes the run now, and returns a model that only hands it over.
+Model made_beforehand(const config::Plan& plan, const Model& model, const SweepOptions& options,
+                      size_t run, const std::filesystem::path& folder,
+                      const std::atomic<bool>& cancelled) {
+    Outcome outcome;
+    std::optional<std::string> failure;
+    const auto make = [&](size_t /*first*/) {
+        try {
+            outcome = run_model(plan, model, options, run, folder, cancelled);
+        } catch (const std::exception& error) {
+            failure = message_of(error);
+        }
+    };
+    work_in_parallel(1, 1, make, [&] { options.watch({.total = 1, .stopping = cancelled}); });
+    if (failure) {
+        throw std::runtime_error(
+            fmt::format("{}: {}; the earlier results are kept", describe_run(plan, run), *failure));
+    }
+    return {.run = [outcome, folder](const Run& taker) {
+        rename(folder, taker.folder);
+        return outcome;
+    }};
 }
 
 class Sweep {
@@ -81,7 +116,7 @@ private:
                 ++made_;
             }
         } catch (const std::exception& error) {
-            fail(fmt::format("{}: {}", describe_run(plan_, run), error.what()));
+            fail(fmt::format("{}: {}", describe_run(plan_, run), message_of(error)));
         }
     }
 
@@ -99,16 +134,12 @@ private:
 
     // A model that was cancelled may have stopped halfway.
     std::optional<Outcome> simulate(size_t run, const std::filesystem::path& folder) const {
-        const config::Node scenario = plan_.scenario(point_of_run(plan_, run));
-        Outcome outcome =
-            model_.run({scenario, base_of(options_), seed_of_run(plan_, run), folder, cancelled_});
+        Outcome outcome = run_model(plan_, model_, options_, run, folder, cancelled_);
         return cancelled_ ? std::nullopt : std::optional(std::move(outcome));
     }
 
     void watch() {
-        if (options_.watch) {
-            options_.watch(progress());
-        }
+        options_.watch(progress());
         if (const Clock::time_point start = Clock::now(); start >= next_refresh_) {
             refresh();
             next_refresh_ = start + (Clock::now() - start) * kRefreshRest;
@@ -169,17 +200,27 @@ SweepResult run_sweep(const config::Plan& plan, const Model& model, const SweepO
                       const std::atomic<bool>& cancelled) {
     const std::vector<size_t> runs = runs_of_shard(plan, options.shard);
     const auto files = check_points(plan, model, base_of(options), cancelled);
+    SweepResult nothing{.progress = {.total = runs.size(), .stopping = true}};
     if (cancelled) {
-        return {.progress = {.total = runs.size(), .stopping = true}};
+        return nothing;
     }
     const Identity identity{options.file.stem(), options.version,
                             fingerprint_of(plan, options.version, model.real_time, files),
                             model.real_time};
+    // Results that a single run replaces stay until it has succeeded.
+    const std::unique_ptr<SpareFolder> spare =
+        options.overwrite && runs.size() == 1 ? SpareFolder::within(options.out) : nullptr;
+    const Model maker =
+        spare ? made_beforehand(plan, model, options, runs.front(), spare->get(), cancelled)
+              : model;
+    if (cancelled) {
+        return nothing;
+    }
     Store store(options.out, plan, identity, options.overwrite);
     if (options.overwrite) {
         store.forget(runs);
     }
-    return Sweep(plan, model, options, store, cancelled).run(runs);
+    return Sweep(plan, maker, options, store, cancelled).run(runs);
 }
 
 }  // namespace ronic::experiment

@@ -16,7 +16,7 @@ struct SweepOptions {
     // Replaces another experiment, and repeats this one's finished runs.
     bool overwrite = false;
     // Called on the caller's thread, while there are runs to wait for.
-    std::function<void(const Progress&)> watch;
+    std::function<void(const Progress&)> watch = [](const Progress& /*progress*/) {};
 };
 
 struct SweepResult {

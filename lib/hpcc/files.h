@@ -15,7 +15,7 @@ namespace ronic::hpcc {
 
 // That simulator's addresses have 16 bits for a node.
 inline constexpr uint32_t kMaxNodes = 1 << 16;
-inline constexpr uint32_t kMaxLinks = 1'000'000;
+inline constexpr uint32_t kMaxLinks = 65'535;
 inline constexpr uint32_t kMaxFlows = 50'000'000;
 
 struct Link {

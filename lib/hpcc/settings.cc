@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/lines.h"
+#include "base/words.h"
 #include "hpcc/files.h"
 #include "hpcc/values.h"
 
@@ -14,12 +14,6 @@ namespace {
 
 constexpr uint64_t kMaxSettingsBytes = 1 << 20;
 constexpr double kLargestInMap = 1e15;
-
-std::string upper_case(std::string_view text) {
-    std::string upper(text);
-    std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
-    return upper;
-}
 
 // So that 50 Mb/s and 0,95 are the words 50Mb/s and 0.95.
 void add_word(std::vector<std::string>& words, std::string_view field) {
@@ -146,7 +140,12 @@ void Settings::assign(const std::string& key_equals_value) {
     if (words.size() < 2 || key_equals_value.find('=') == std::string::npos) {
         throw std::runtime_error("--set: expected KEY=VALUE, not " + excerpt(key_equals_value));
     }
-    put(setting_of(words, "--set"));
+    Setting& setting = put(setting_of(words, "--set"));
+    // On a command line the shell has already said where a path ends.
+    const std::string value = key_equals_value.substr(key_equals_value.find('=') + 1);
+    if (setting.key.ends_with("_FILE") && value.find_first_of(" \"'") != 0) {
+        setting.words = {value};
+    }
 }
 
 Setting& Settings::put(Setting setting) {

@@ -4,8 +4,8 @@
 
 #include <climits>
 
+#include "config/document.h"
 #include "config/listing.h"
-#include "experiment/records.h"
 
 namespace ronic::realtime {
 namespace {
@@ -194,7 +194,7 @@ void SettingsLoan::hand_down(const std::string& key) {
     for (const auto& each : found.nics) {
         const std::string own_key = fmt::format("nics.{}.{}", each.nic.name, key);
         if (node_at(found.given, own_key) == nullptr) {
-            try_change(own_key, experiment::yaml_text(*shared));
+            try_change(own_key, config::yaml_text(*shared));
         }
     }
     try_change(key, std::nullopt);
@@ -210,7 +210,7 @@ void SettingsLoan::try_change(const std::string& key, const std::optional<std::s
         // It stays different, and is named as such.
         return;
     }
-    undoings_.push_back(before != nullptr ? key + "=" + experiment::yaml_text(*before) : key);
+    undoings_.push_back(before != nullptr ? key + "=" + config::yaml_text(*before) : key);
 }
 
 void SettingsLoan::give_back() {

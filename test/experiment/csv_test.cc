@@ -16,7 +16,7 @@ std::string written_row(const Cells&... cells) {
     CsvWriter table(folder.path() / "table.csv", {"h"});
     table.row(cells...);
     table.close();
-    return read_whole_file(folder.path() / "table.csv").substr(2);
+    return text_of(folder.path() / "table.csv").substr(2);
 }
 
 TEST(Csv, WritesEachKindOfCell) {
@@ -38,8 +38,8 @@ TEST(Csv, GuardsFormulasButNotNumbers) {
 
 TEST(Csv, AnyTextReadsBack) {
     EXPECT_TRUE(rc::check([] {
-        const auto letters = rc::gen::elementOf(std::string("a,\"\n\r "));
-        const std::string text = "x" + *rc::gen::container<std::string>(letters);
+        const auto letters = rc::gen::elementOf(std::string("a1,\"\n\r '=-"));
+        const std::string text = *rc::gen::container<std::string>(letters);
         const std::vector<Texts> rows = {{text, "", text}};
         RC_ASSERT(split_csv(written_row(text, "", text)) == rows);
     }));
@@ -54,7 +54,7 @@ TEST(Csv, KeepsEveryRowOfALongTable) {
         expected += std::to_string(row) + "\n";
     }
     table.close();
-    EXPECT_TRUE(read_whole_file(folder.path() / "table.csv") == expected);
+    EXPECT_TRUE(text_of(folder.path() / "table.csv") == expected);
 }
 
 TEST(Csv, NamesTheFileOnAFullDisk) {

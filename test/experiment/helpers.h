@@ -3,12 +3,17 @@
 
 #include <gtest/gtest.h>
 
+#include "base/input.h"
 #include "config/document.h"
 #include "config/plan.h"
 
 namespace ronic::experiment {
 
 using Texts = std::vector<std::string>;
+
+inline std::string text_of(const std::string& file) {
+    return read_whole_file(file, SIZE_MAX);
+}
 
 inline config::Plan plan_of(const std::string& text, const config::PlanOptions& options = {}) {
     return {config::parse_file_text(text, "test.yaml"), options};

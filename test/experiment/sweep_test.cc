@@ -30,7 +30,7 @@ double rate_of(const config::Node& scenario) {
 std::map<path, std::string> contents_of(const path& folder) {
     std::map<path, std::string> files;
     for (const path& entry : std::filesystem::recursive_directory_iterator(folder)) {
-        files[entry.lexically_relative(folder)] = is_directory(entry) ? "" : read_whole_file(entry);
+        files[entry.lexically_relative(folder)] = is_directory(entry) ? "" : text_of(entry);
     }
     return files;
 }
@@ -50,7 +50,7 @@ public:
         return contents_of(folder.path() / "clean");
     }
 
-    std::string results() const { return read_whole_file(out / "results.csv"); }
+    std::string results() const { return text_of(out / "results.csv"); }
 
     Outcome fake_run(const ModelRun& run) {
         ++runs_made;
@@ -140,7 +140,7 @@ TEST_F(Sweeps, ShardsInSeparateFoldersMergeByCopying) {
     const path other = folder.path() / "other";
     sweep({.shard = {0, 2}});
     sweep({.out = other, .shard = {1, 2}});
-    EXPECT_EQ(read_whole_file(out / "experiment.json"), read_whole_file(other / "experiment.json"));
+    EXPECT_EQ(text_of(out / "experiment.json"), text_of(other / "experiment.json"));
     copy(other / "runs", out / "runs", std::filesystem::copy_options::recursive);
     EXPECT_EQ(sweep().progress.resumed, 8);
     EXPECT_EQ(contents_of(out), clean_contents());
@@ -264,6 +264,17 @@ TEST_F(Sweeps, SomeoneElsesResultsAreNotReplaced) {
     write_whole_file(out / "results.csv", "mine");
     EXPECT_TRUE(refused([&] { sweep(); }, "holds a results.csv of something else"));
     EXPECT_EQ(results(), "mine");
+}
+
+TEST_F(Sweeps, ASpreadsheetsEmptyRowsAreNoMetricsAndItsTotalIsRefused) {
+    sweep();
+    const std::string before = results();
+    const std::filesystem::path file = out / "runs/1-slow-10-seed1/metrics.csv";
+    write_whole_file(file, text_of(file) + ",,\n \n\n");
+    sweep();
+    EXPECT_EQ(results(), before);
+    write_whole_file(file, "group,metric,value\nTotal,,7\n");
+    EXPECT_TRUE(refused([&] { sweep(); }, "row 2 is not a group, a metric and a number"));
 }
 
 TEST_F(Sweeps, ADamagedRunIsNamed) {

@@ -124,7 +124,7 @@ TEST(TopologyFile, MistakesNameTheLine) {
          {"70000 1 1",
           "f:1: the number of nodes: expected a whole number from 1 to 65536, not "
           "'70000'"},
-         {"3 1 900000\n2\n", "f:1: 900000 links are declared, but the file has only 13 bytes"},
+         {"3 1 60000\n2\n", "f:1: 60000 links are declared, but the file has only 12 bytes"},
          {"3 1 2\n2\n0 2 1Gbps 1us 0\n", "f:1: 2 links are declared, but the file has only 1"},
          {"3 2 1\n2\n0 2 1Gbps 1us 0\n",
           "f:3: expected 1 more of the 2 switches that are declared, not '0 2 1Gbps 1us 0'"},

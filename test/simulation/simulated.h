@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/input.h"
 #include "config/document.h"
 #include "experiment/csv.h"
 #include "experiment/simulator.h"
@@ -20,8 +21,8 @@ struct Simulated {
         const runtime::PrivateFolder folder;
         const std::atomic<bool> cancelled = false;
         outcome = simulator().run({root, folder.path(), seed, folder.path(), cancelled});
-        flows = read_whole_file(folder.path() / "flows.csv");
-        series = read_whole_file(folder.path() / "series.csv");
+        flows = read_whole_file(folder.path() / "flows.csv", SIZE_MAX);
+        series = read_whole_file(folder.path() / "series.csv", SIZE_MAX);
     }
 
     double operator()(const std::string& name, const std::string& group = "all") const {

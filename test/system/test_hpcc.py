@@ -68,6 +68,12 @@ def test_files_from_a_spreadsheet_give_the_same_result(sandbox: Sandbox) -> None
     assert rows_of(other / "fct.txt") == rows_of(clean / "fct.txt")
 
 
+def test_a_path_given_with_set_may_have_blanks(sandbox: Sandbox) -> None:
+    sandbox.write("my flows, #2.txt", "1\n1 3 3 100 777 2\n")
+    run = simulate(sandbox, "--hpcc", write_inputs(sandbox), "--set", "FLOW_FILE=my flows, #2.txt")
+    assert (run.folder / "fct.txt").read_text().split()[4] == "777"
+
+
 def test_keys_that_are_not_honoured_are_named(sandbox: Sandbox) -> None:
     config = write_inputs(sandbox, CONFIG + "L2_ACK_INTERVAL 4\nMULTI_RATE 0\nMY_OWN_KEY 7\n")
     warning = simulate(sandbox, "--hpcc", config).result.stderr

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "experiment/simulation/idle_time.h"
+#include "workload/demand.h"
 
 namespace ronic::experiment {
 
@@ -34,11 +35,22 @@ workload::FlowId GroupRun::open(const workload::FlowSpec& spec) {
                                              surroundings_.routes.topology().names[spec.sender],
                                              surroundings_.routes.topology().names[spec.receiver]));
     }
+    if (++surroundings_.open_flows > workload::kMaxOpenFlows) {
+        throw std::runtime_error(fmt::format(
+            "workload.{}: {} flows are open at once; it asks for more than the network can carry",
+            name(), workload::kMaxOpenFlows));
+    }
     const workload::FlowId id = ids_.take();
     flows_.resize(std::max<size_t>(flows_.size(), id + 1));
     const Flow::Setup setup{spec, group_.operation, surroundings_.settings.ack_timeout,
                             (uint64_t{index_} << kGroupShift) | id};
-    flows_[id] = std::make_unique<OpenFlow>(setup, surroundings_.hosts);
+    try {
+        flows_[id] = std::make_unique<OpenFlow>(setup, surroundings_.hosts);
+    } catch (const std::system_error& error) {
+        throw std::runtime_error(fmt::format(
+            "workload.{}: no room for another flow, with {} open and at most {} QPs on a NIC: {}",
+            name(), surroundings_.open_flows - 1, hostif::kMaxQps, error.what()));
+    }
     flows_[id]->serial = opened_++;
     flows_[id]->path = std::move(path);
     flows_[id]->measured_from = now_;
@@ -147,6 +159,7 @@ void GroupRun::destroy_if_done(workload::FlowId id) {
     bytes_of_closed_flows_ += open_flow.flow.delivery().bytes;
     flows_[id].reset();
     ids_.give_back(id);
+    --surroundings_.open_flows;
 }
 
 // A flow's rate is over the part of its life that was measured.

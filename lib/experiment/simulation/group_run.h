@@ -15,6 +15,7 @@ public:
         const config::SimulationSettings& settings;
         const fabric::Routes& routes;
         std::deque<Host>& hosts;
+        uint64_t& open_flows;  // Of every group.
     };
 
     struct OpenFlow {

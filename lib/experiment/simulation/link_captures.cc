@@ -36,15 +36,20 @@ void LinkCaptures::write_step() {
             capture.file.write(frame.time.time_since_epoch(), frame.kept, frame.size);
         }
         capture.frames.clear();
+        capture.check();
     }
 }
 
 void LinkCaptures::close() {
     for (Capture& capture : captures_) {
         capture.file.flush();
-        if (const std::error_code failure = capture.file.failure()) {
-            throw std::system_error(failure, capture.path);
-        }
+        capture.check();
+    }
+}
+
+void LinkCaptures::Capture::check() const {
+    if (const std::error_code failure = file.failure()) {
+        throw std::system_error(failure, path + ": cannot be written");
     }
 }
 

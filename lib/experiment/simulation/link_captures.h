@@ -18,7 +18,7 @@ public:
     // A link's two ends run one after the other, so each step's frames are sorted and then written.
     void write_step();
 
-    // Throws if a file could not be written.
+    // Like write_step(), it throws if a file could not be written.
     void close();
 
 private:
@@ -31,6 +31,8 @@ private:
     struct Capture {
         Capture(const std::string& where, uint32_t snap_bytes)
             : path(where), file(where, snap_bytes) {}
+
+        void check() const;
 
         std::string path;
         capture::PcapFile file;

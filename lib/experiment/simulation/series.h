@@ -18,6 +18,7 @@ public:
     // A sample's rates are over the time between the two.
     void start_interval(Instant now) { interval_start_ = now; }
     void sample(Instant now);
+    bool full() const { return file_.rows() >= config::kMaxSeriesRows; }
     void close() { file_.close(); }
 
 private:

@@ -87,7 +87,7 @@ void Simulation::add_hosts() {
 }
 
 void Simulation::add_groups() {
-    const GroupRun::Surroundings surroundings{settings_, routes_, hosts_};
+    const GroupRun::Surroundings surroundings{settings_, routes_, hosts_, open_flows_};
     for (const workload::Group& group : scenario_.groups) {
         islands_.common().add(groups_.emplace_back(group, groups_.size(), surroundings,
                                                    workload::seed_for(group.name, scenario_.seed)));
@@ -161,8 +161,13 @@ void Simulation::observe(Instant now) {
     if (now == next_series_) {
         series_->sample(now);
         next_series_ = kNever;
+        if (series_->full()) {
+            warnings_.push_back(fmt::format(
+                "series.csv ends at {} us, at its limit of {} rows; raise simulation.series_us",
+                microseconds(now.time_since_epoch()), config::kMaxSeriesRows));
+        }
     }
-    if (next_series_ == kNever && busy()) {
+    if (next_series_ == kNever && !series_->full() && busy()) {
         series_->start_interval(now);
         next_series_ = islands_.end_of_step(now + series_->interval());
     }

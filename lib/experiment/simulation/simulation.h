@@ -40,6 +40,7 @@ private:
     std::filesystem::path folder_;
     std::vector<std::string> warnings_;
     uint64_t failed_qps_ = 0;
+    uint64_t open_flows_ = 0;
 
     sim::HeapPool pool_;
     sim::Islands islands_;  // One for each node.
@@ -61,6 +62,11 @@ private:
     Instant next_deadlock_check_{};
     Instant end_{};
     bool deadlocked_ = false;
+
+    // It is freed first, so that the rest can be taken apart after memory has run out.
+    static constexpr size_t kReserveBytes = size_t{64} << 20;
+    std::unique_ptr<std::byte[]> reserve_ =
+        std::make_unique_for_overwrite<std::byte[]>(kReserveBytes);
 };
 
 }  // namespace ronic::experiment
