@@ -64,8 +64,9 @@ def swept_axis(name: str, values: list[str]) -> Axis:
 
 class Comparisons:
     def __init__(self, experiment: Experiment, summary: Summary) -> None:
-        self._summary = summary
-        self._variants = experiment.description.variants
+        self._variants = experiment.drawn_variants()
+        self._summary = {key: found for key, found in summary.items()
+                         if key.variant in self._variants}
         self._variables = experiment.description.variables
         self._swept = [name for name, values in self._variables.items() if len(values) > 1]
 

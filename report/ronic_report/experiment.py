@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 
 MAX_RUNS = 1_000_000
 MAX_DETAILS = 200
+MAX_DRAWN_VARIANTS = 24
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
@@ -68,6 +69,9 @@ class Experiment:
         own = self.description
         return itertools.starmap(RunKey, itertools.product(own.variants, self.points(), own.seeds))
 
+    def drawn_variants(self) -> list[str]:
+        return self.description.variants[:MAX_DRAWN_VARIANTS]
+
     def runs_at(self, variant: str, point: Point) -> list[Run]:
         keys = (RunKey(variant, point, seed) for seed in self.description.seeds)
         return [self.runs[key] for key in keys if key in self.runs]
@@ -75,7 +79,8 @@ class Experiment:
     def representative_points(self, count: int) -> list[Point]:
         """Points along the sweep's diagonal, from among those where most variants have run."""
         own = self.description
-        present = {point: sum(bool(self.runs_at(variant, point)) for variant in own.variants)
+        drawn = self.drawn_variants()
+        present = {point: sum(bool(self.runs_at(variant, point)) for variant in drawn)
                    for point in self.points()}
         most = max(1, *present.values())
         fullest = [point for point in present if present[point] == most]
@@ -92,7 +97,7 @@ class Experiment:
 
     def comparable_runs(self, point: Point) -> list[list[Run]]:
         """For each round, a run of each variant: with the same seed, if they have any in common."""
-        by_variant = [runs for variant in self.description.variants
+        by_variant = [runs for variant in self.drawn_variants()
                       if (runs := self.runs_at(variant, point))]
         common = set.intersection(*({run.key.seed for run in runs} for runs in by_variant))
         if common:

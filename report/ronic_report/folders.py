@@ -1,6 +1,7 @@
 """Reads and checks the files of a results folder."""
 
 import json
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,11 @@ from .errors import Refusal
 from .tables import Names, NumberColumn, Numbers, TextColumn, read_columns, require_regular
 
 FORMAT = 1
-MAX_JSON_BYTES = 64 << 20
+MAX_JSON_BYTES = 16 << 20
+MAX_JSON_VALUES = 1_000_000
+MAX_METRICS_BYTES = 2 << 20
+MAX_VARIANTS = 1000
+MAX_VARIABLES = 32
 
 # A value for each swept variable, in the experiment's order.
 Point = tuple[str, ...]
@@ -100,14 +105,19 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         require_regular(path, MAX_JSON_BYTES)
+        text = path.read_bytes()
+        if text.count(b",") > MAX_JSON_VALUES:
+            raise Refusal(f"{path} is over the limit of {MAX_JSON_VALUES:,} values")
         try:
-            self._content = json.loads(path.read_bytes())
+            self._content = json.loads(text)
         except json.JSONDecodeError as error:
             raise Refusal(f"{path}:{error.lineno}: damaged JSON: {error.msg}") from None
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise Refusal(f"{path}:{line}: expected UTF-8 text") from None
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise Refusal(f"{path} is nested more than {sys.getrecursionlimit()} deep") from None
+        except ValueError as error:
             raise Refusal(f"{path}: damaged JSON: {error}") from None
         if not isinstance(self._content, dict):
             raise Refusal(f"{path}:1: expected a JSON object")
@@ -121,6 +131,12 @@ class Document:
         if not shape.fits(self._content[key]):
             raise Refusal(f'{self.path}: "{key}" must be {shape.words}')
         return self._content[key]
+
+    def get_up_to(self, key: str, shape: Shape, most: int) -> Any:
+        found = self.get(key, shape)
+        if len(found) > most:
+            raise Refusal(f'{self.path}: there may be at most {most} "{key}"; found {len(found)}')
+        return found
 
     def get_or(self, key: str, shape: Shape, default: Any) -> Any:
         """For a key that earlier releases did not write."""
@@ -137,8 +153,8 @@ def read_description(folder: Path) -> Description:
         name=document.get("name", TEXT),
         title=document.get("title", TEXT),
         version=document.get("ronic", TEXT),
-        variants=document.get("variants", distinct(TEXT)),
-        variables=document.get("variables", map_to(distinct(TEXT))),
+        variants=document.get_up_to("variants", distinct(TEXT), MAX_VARIANTS),
+        variables=document.get_up_to("variables", map_to(distinct(TEXT)), MAX_VARIABLES),
         seeds=document.get("seeds", distinct(WHOLE)),
         runs=document.get("runs", COUNT),
         configuration=document.get("configuration", TEXT),
@@ -164,8 +180,8 @@ def read_key(document: Document, description: Description) -> RunKey:
 def read_metrics(path: Path) -> dict[tuple[str, str], float]:
     group = TextColumn("group")
     metric = TextColumn("metric")
-    value = NumberColumn("value", finite=False)
-    read_columns(path, group, metric, value)
+    value = NumberColumn("value", optional=True, finite=False)
+    read_columns(path, group, metric, value, max_bytes=MAX_METRICS_BYTES)
     keys = list(zip(group.names().cells(), metric.names().cells()))
     if not keys:
         raise Refusal(f"{path}:2: there are no metrics")

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from .drawing import draw
 from .errors import Refusal
-from .experiment import merge
 from .page import page
-from .sections import Section, plan
+from .sections import Section
 from .summary import intervals_csv, joint_results_csv, results_csv
+from .tables import require_regular
 from .workers import in_parallel
 
 # Lists what a report wrote, so that the next removes stale figures and none of the user's files.
 LISTING = ".files"
+MAX_LISTING_BYTES = 16 << 20
 
 
 def tables_of(sections: list[Section]) -> dict[str, bytes]:
@@ -27,36 +28,42 @@ def tables_of(sections: list[Section]) -> dict[str, bytes]:
     return files
 
 
-def replace(path: Path, content: bytes) -> None:
-    """The file appears whole, or the old one stays."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def replace_all(files: dict[Path, bytes]) -> None:
+    """Either every file is new, or every old one stays."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in files}
     try:
-        draft.write_bytes(content)
-        draft.replace(path)
+        for path, draft in drafts.items():
+            draft.write_bytes(files[path])
+        for path, draft in drafts.items():
+            draft.replace(path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
         raise Refusal(f"cannot write {path}: {error.strerror}") from None
 
 
-def fill(folder: Path, files: dict[str, bytes]) -> None:
+def fill(folder: Path, files: dict[str, bytes], beside: dict[str, bytes]) -> None:
+    """`beside` goes into the folder's parent."""
     listing = folder / LISTING
-    earlier = set(listing.read_text(errors="replace").split()) if listing.exists() else set()
-    for name, content in files.items():
-        replace(folder / name, content)
+    earlier = set()
+    if listing.exists():
+        require_regular(listing, MAX_LISTING_BYTES)
+        earlier = set(listing.read_text(errors="replace").split())
+    replace_all({folder / name: content for name, content in files.items()}
+                | {folder.parent / name: content for name, content in beside.items()}
+                | {listing: "".join(f"{name}\n" for name in sorted(files)).encode()})
     for path in list(folder.iterdir()):
         if path.name in earlier and path.name not in files:
             path.unlink()
-    replace(listing, "".join(f"{name}\n" for name in sorted(files)).encode())
 
 
-def write_report(folders: list[Path], out: Path, warn: Callable[[str], None]) -> Path:
-    """Returns the path of the page."""
-    experiments = merge(folders)
+def write_report(sections: list[Section], folders: list[Path], out: Path,
+                 warn: Callable[[str], None]) -> Path:
+    """The sections are of the folders. Returns the path of the page."""
     apart = not (out.exists() and any(map(out.samefile, folders)))
     if apart and (out / "experiment.json").exists():
         raise Refusal(f"{out} holds results, and its results.csv would be replaced; "
                       "name it as an input too, or choose another --out")
-    sections = plan(experiments)
     try:
         (out / "report").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -68,10 +75,8 @@ def write_report(folders: list[Path], out: Path, warn: Callable[[str], None]) ->
     for chart in charts:
         files[f"{chart.name}.pdf"] = pictures[chart.name].pdf
         files[f"{chart.name}.csv"] = chart.csv()
-    fill(out / "report", files)
-    if apart:
-        replace(out / "results.csv", files["results.csv"])
-    replace(out / "report.html", page(sections, pictures))
+    beside = {"results.csv": files["results.csv"]} if apart else {}
+    fill(out / "report", files, beside | {"report.html": page(sections, pictures)})
     for section in sections:
         for alarm in section.alarms:
             warn(alarm.summary)

@@ -80,7 +80,7 @@ def rounded(value: float, digits: int) -> str:
 
 
 def with_interval(found: Estimate | None, seeds: int) -> str:
-    if found is None:
+    if found is None or found.seeds == 0:
         return "–"
     margin = "" if math.isnan(found.margin) else f" ± {rounded(found.margin, 2)}"
     return rounded(found.mean, 4) + margin + (f" (n = {found.seeds})" * (found.seeds < seeds))
@@ -115,9 +115,11 @@ def metrics(section: Section) -> Iterator[Element]:
     if len(every) == 1:
         yield table(section, rows)
         return
-    for metric in dict.fromkeys(row.metric for row in rows):
-        yield tag("details", tag("summary", metric),
-                  table(section, (row for row in rows if row.metric == metric)))
+    by_metric: dict[str, list[Key]] = {}
+    for row in rows:
+        by_metric.setdefault(row.metric, []).append(row)
+    for metric, own_rows in by_metric.items():
+        yield tag("details", tag("summary", metric), table(section, own_rows))
 
 
 def configuration(section: Section) -> Iterator[Element]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .chart import Chart
+from .chart import Chart, some_of
 from .comparisons import Comparisons
 from .distributions import Distributions, affordable
 from .experiment import Alarm, Experiment
@@ -67,12 +67,14 @@ def at_point(experiment: Experiment, point: Point, heading: str, shown: int,
 
 
 def parts_of(experiment: Experiment, summary: Summary) -> list[Part]:
-    parts = [Part("Variants side by side", "A metric that is zero throughout is not drawn.",
-                  list(Comparisons(experiment, summary).charts()))]
+    variants = experiment.drawn_variants()
+    note = ("A metric that is zero throughout is not drawn."
+            + some_of(len(variants), len(experiment.description.variants), "variants"))
+    parts = [Part("Variants side by side", note, list(Comparisons(experiment, summary).charts()))]
     points = experiment.representative_points(DISTRIBUTION_POINTS)
     for point in points:
         runs = affordable(experiment.comparable_runs(point), FLOWS_BUDGET_BYTES // len(points))
-        charts = list(Distributions(experiment.description.variants, runs).charts())
+        charts = list(Distributions(variants, runs).charts())
         parts.append(at_point(experiment, point, "Messages", len(points), charts))
     points = experiment.representative_points(TIMELINE_POINTS)
     for point in points:

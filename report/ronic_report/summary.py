@@ -36,8 +36,12 @@ def student_t(degrees: int) -> float:
     return float(stdtrit(degrees, (1 + CONFIDENCE) / 2))
 
 
-def estimate(values: list[float]) -> Estimate:
+def estimate(samples: list[float]) -> Estimate:
+    """An undefined sample is left out."""
+    values = [value for value in samples if not math.isnan(value)]
     count = len(values)
+    if count == 0:
+        return Estimate(math.nan, math.nan, count)
     # Added one by one, as the simulator does, so that the last digit is the same.
     mean = functools.reduce(float.__add__, values, 0.0) / count
     if count == 1:

@@ -1,6 +1,7 @@
 """Reads and writes CSV, in which users' text is guarded against a spreadsheet's formulas."""
 
 import csv
+import functools
 import itertools
 import math
 import re
@@ -18,28 +19,30 @@ Numbers = NDArray[np.float64]
 Cell = str | int | float
 
 MAX_FILE_BYTES = 1 << 30
+MAX_LINE_LENGTH = 1 << 16
 HEADER_WITHIN_LINES = 10
 BATCH_ROWS = 512
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-FORMULA_STARTS = tuple("=+-@\t\r")
+FORMULA_STARTS = tuple("=+-@\t\r\n")
 NEEDS_QUOTES = re.compile('[",\r\n]')
 # What the `surrogateescape` handler makes of bytes that are not UTF-8.
 UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def is_formula(text: str) -> bool:
-    return text.startswith(FORMULA_STARTS) and not NUMBER.fullmatch(text)
+def starts_as_formula(text: str) -> bool:
+    """After any apostrophes, so that a name with its own is told from a guarded one."""
+    return text.lstrip("'").startswith(FORMULA_STARTS)
 
 
 def unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and is_formula(text[1:]) else text
+    return text.removeprefix("'") if starts_as_formula(text) else text
 
 
 def written(cell: Cell) -> str:
     if isinstance(cell, float):
-        return f"{cell:.6g}"
+        return "" if math.isnan(cell) else f"{cell:.6g}"
     text = str(cell)
-    text = "'" + text if is_formula(text) else text
+    text = "'" + text if starts_as_formula(text) and not NUMBER.fullmatch(text) else text
     # csv.writer leaves a lone CR unquoted when lines end in LF.
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
@@ -125,19 +128,28 @@ class TextColumn(Column):
         return Names([unguarded(cell) for cell in self._codes], self.numbers())
 
 
-def find_header(path: Path, file: TextIO, names: list[str]) -> tuple[int, str, list[str]]:
-    """Reads up to the header, and returns its line, its separator and its cells."""
+def lines_of(path: Path, file: TextIO) -> Iterator[str]:
+    for line, text in enumerate(iter(functools.partial(file.readline, MAX_LINE_LENGTH + 1), ""), 1):
+        if len(text) > MAX_LINE_LENGTH:
+            raise Refusal(f"{path}:{line}: a line may have at most {MAX_LINE_LENGTH} characters")
+        yield text
+
+
+def find_header(path: Path, file: Iterator[str], names: list[str]) -> tuple[int, str, list[str]]:
+    """Reads up to the header, and returns its line, its separator and its cells. A separator has
+    a space after it if the header's do."""
     for line, text in enumerate(itertools.islice(file, HEADER_WITHIN_LINES), 1):
         for separator in ",;\t":
             header = [cell.strip().strip('"').lower() for cell in text.split(separator)]
             if set(names) <= set(header):
-                return line, separator, header
+                return line, separator + " " * (f"{separator} " in text), header
     raise Refusal(f"{path}:1: expected a UTF-8 header with the columns {', '.join(names)}")
 
 
-def rows_of(path: Path, file: TextIO, header_line: int, separator: str,
+def rows_of(path: Path, file: Iterator[str], header_line: int, separator: str,
             width: int) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(file, delimiter=separator, strict=True)
+    reader = csv.reader(file, delimiter=separator[0], skipinitialspace=separator.endswith(" "),
+                        strict=True)
     line = header_line + 1
     try:
         for row in reader:
@@ -163,12 +175,13 @@ def add_batch(path: Path, column: Column, cells: Sequence[str], lines: Sequence[
         raise
 
 
-def read_columns(path: Path, *columns: Column) -> None:
+def read_columns(path: Path, *columns: Column, max_bytes: int = MAX_FILE_BYTES) -> None:
     """Fills the columns, ignoring the file's others."""
-    require_regular(path, MAX_FILE_BYTES)
+    require_regular(path, max_bytes)
     with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
-        line, separator, header = find_header(path, file, [column.name for column in columns])
-        rows = rows_of(path, file, line, separator, len(header))
+        texts = lines_of(path, file)
+        line, separator, header = find_header(path, texts, [column.name for column in columns])
+        rows = rows_of(path, texts, line, separator, len(header))
         while batch := list(itertools.islice(rows, BATCH_ROWS)):
             lines, cells = zip(*batch)
             by_column = list(zip(*cells))

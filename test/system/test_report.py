@@ -61,6 +61,10 @@ class Page(HTMLParser):
         self.text += "" if self.lasttag == "style" else data
 
 
+def write_report(folder, out, warn=print):
+    return output.write_report(plan(merge([folder])), [folder], out, warn)
+
+
 def page_of(*folders):
     sections = plan(merge(folders))
     blank = {chart.name: drawing.Pictures(b"", b"") for each in sections for chart in each.charts()}
@@ -98,7 +102,7 @@ def test_shards_in_any_order_give_the_bytes_of_the_whole_sweep(sandbox):
     shards[2].chmod(0o777)
     sandbox.run(sandbox.ronic, "report", shards[2], *shards).check()
     whole = sweep.write(sandbox.folder / "whole")
-    output.write_report([whole], whole, pytest.fail)
+    write_report(whole, whole, pytest.fail)
     assert contents(shards[2] / "report") == contents(whole / "report")
     assert (shards[2] / "report.html").read_bytes() == (whole / "report.html").read_bytes()
     assert not (shards[2] / "results.csv").exists()
@@ -130,6 +134,24 @@ def test_intervals_are_students(tmp_path, seeds, low, high):
     sweep.write(tmp_path)
     for table in tables_of(tmp_path)["intervals.csv"], charts_of(tmp_path)["gbps"].csv():
         assert [(row["low"], row["high"]) for row in records(table)] == [(low, high)]
+
+
+def test_an_undefined_value_is_left_out_of_the_mean_as_the_simulator_does(tmp_path):
+    sweep = Sweep(variants=("only",))
+    sweep.metrics = lambda variant, point, seed: [("all", "gbps", seed if seed > 1 else ""),
+                                                  ("all", "jain", "")]
+    rows = records(tables_of(sweep.write(tmp_path))["intervals.csv"])
+    assert [(row["value"], row["seeds"]) for row in rows] == [("2.5", "2"), ("", "0")]
+    assert list(charts_of(tmp_path)) == ["gbps"] and "nan" not in page_of(tmp_path).text
+
+
+def test_of_many_variants_all_are_listed_and_the_first_are_drawn(tmp_path):
+    variants = tuple(f"v{index}" for index in range(30))
+    Sweep(variants=variants, seeds=(1,), messages=1, samples=1).write(tmp_path)
+    for chart in charts_of(tmp_path).values():
+        assert {row["variant"] for row in records(chart.csv())} == set(variants[:24])
+    assert {row["variant"] for row in records(tables_of(tmp_path)["results.csv"])} == set(variants)
+    assert "24 of 30 variants are shown" in page_of(tmp_path).text
 
 
 def test_missing_disputed_and_troubled_runs_come_first_on_the_page(tmp_path):
@@ -213,7 +235,8 @@ def test_names_stay_text(tmp_path):
 @pytest.mark.parametrize("resave", [
     lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     lambda text: "A title\n\n" + text.replace(",", ";").replace("time_", "Time_") + ";;\n\n",
-], ids=["windows", "spreadsheet"])
+    lambda text: text.replace(",", ", "),
+], ids=["windows", "spreadsheet", "typed"])
 def test_files_that_were_saved_again_read_the_same(tmp_path, resave):
     Sweep(messages=5, samples=3).write(tmp_path)
     clean = [chart.csv() for chart in charts_of(tmp_path).values()]
@@ -243,20 +266,20 @@ def test_damage_is_refused_by_file_and_line_and_nothing_is_written(tmp_path, fil
     path = sweep.write(tmp_path) / file
     path.write_bytes(path.read_bytes().replace(old, new, 1))
     with pytest.raises(Refusal) as refusal:
-        output.write_report([tmp_path], tmp_path, print)
+        write_report(tmp_path, tmp_path)
     assert str(refusal.value).startswith(f"{path}{message}")
     assert not list(tmp_path.glob("report*"))
 
 
 def test_the_results_of_a_folder_that_is_no_input_are_not_replaced(tmp_path):
     with pytest.raises(Refusal, match="holds results"):
-        output.write_report([Sweep().write(tmp_path / "a")], Sweep().write(tmp_path / "b"), print)
+        write_report(Sweep().write(tmp_path / "a"), Sweep().write(tmp_path / "b"))
 
 
 def test_a_new_report_removes_stale_figures_and_keeps_the_users_files(tmp_path):
     (tmp_path / "mine.pdf").write_text("mine")
-    output.fill(tmp_path, {"old.pdf": b"old"})
-    output.fill(tmp_path, {"new.pdf": b"new"})
+    output.fill(tmp_path, {"old.pdf": b"old"}, {})
+    output.fill(tmp_path, {"new.pdf": b"new"}, {})
     assert sorted(path.name for path in tmp_path.glob("*.pdf")) == ["mine.pdf", "new.pdf"]
 
 
