@@ -1,5 +1,5 @@
 unit_tests += {'simulation': {
-  'sources': files('keys_test.cc', 'simulation_test.cc'),
+  'sources': files('field_reports_test.cc', 'keys_test.cc', 'simulation_test.cc'),
   'dependencies': [simulator_dep, runtime_dep],
   'shards': 2,
 }}
