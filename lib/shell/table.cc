@@ -78,6 +78,10 @@ control::ShellReply Table::run(const control::ShellRequest& request,
     if (request.format == control::Format::kCompletions) {
         return {.text = completions(request.line)};
     }
+    // A path, or a refusal that quotes the line, would end there.
+    if (request.line.find('\0') != std::string::npos) {
+        throw std::runtime_error("a line cannot have a zero byte in it");
+    }
     std::string text = request.line;
     const Line line = split(text);
     if (line.words.empty()) {

@@ -1,0 +1,1 @@
+unit_tests += {'shell': {'sources': files('table_test.cc'), 'dependencies': [shell_dep]}}
