@@ -10,23 +10,29 @@ unit_tests = {}
 foreach folder : [
   'base', 'wire', 'hostif', 'memory', 'dataplane', 'sched', 'cache', 'nic', 'runtime', 'control',
   'net', 'cm', 'config', 'ethdev', 'hostmem', 'verbs', 'programs',
-  'capture', 'traffic', 'hpcc', 'experiment', 'cc', 'fabric', 'simulation', 'threads',
+  'capture', 'traffic', 'hpcc', 'experiment', 'cc', 'fabric', 'simulation', 'threads', 'shell',
 ]
   subdir(folder)
 endforeach
 
 # Sanitizers make a property's case ten times as slow, so they are given fewer.
 cases = get_option('b_sanitize') == 'none' ? 100 : 20
+# These count how many of a fixed set of seeds finish. The properties beside them run the same code.
+left_out = get_option('b_sanitize') == 'none' ? {} : {'GTEST_FILTER': '-*.AtThirtyPercentLoss*'}
+
+# A fuzzer steers by the product's branches alone.
+untraced = get_option('fuzzers') ? ['-fno-sanitize=fuzzer-no-link'] : []
 
 foreach name, unit : unit_tests
   program = executable(name + '-test', unit['sources'],
     dependencies: [unit['dependencies'], gtest, rapidcheck],
+    cpp_args: untraced,
     build_by_default: false,
     override_options: ['werror=false', 'optimization=0'])
   shards = unit.get('shards', 1)
   foreach shard : range(shards)
     test(shards == 1 ? name : f'@name@-@shard@', program,
-      env: {
+      env: left_out + {
         'RC_PARAMS': f'seed=1 max_success=@cases@',
         'GTEST_TOTAL_SHARDS': shards.to_string(),
         'GTEST_SHARD_INDEX': shard.to_string(),
@@ -37,3 +43,18 @@ foreach name, unit : unit_tests
       timeout: 300)
   endforeach
 endforeach
+
+# The soak and the fuzzers use the NIC's fixture without GoogleTest.
+cluster_needs = [config_dep, sim_dep]
+cluster_dep = declare_dependency(
+  link_with: static_library('cluster',
+    'nic/fixture/cluster.cc', 'nic/fixture/frames.cc', 'nic/fixture/ledger.cc',
+    'nic/fixture/link.cc', 'nic/fixture/program.cc', 'nic/fixture/queues.cc',
+    'nic/fixture/stream.cc',
+    dependencies: cluster_needs,
+    cpp_args: untraced,
+    override_options: control_path + ['werror=false'],
+    build_by_default: false),
+  dependencies: cluster_needs)
+subdir('fuzz')
+subdir('soak')

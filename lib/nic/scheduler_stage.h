@@ -30,6 +30,7 @@ public:
         arbiter_.share(flow(qp), sharing);
     }
     void reconfigure(const sched::Config& config) { arbiter_.reconfigure(config, flows_); }
+    int64_t credits() const { return arbiter_.credits(); }
 
 private:
     struct SendRing final : sched::PostedWork {
