@@ -13,7 +13,7 @@ constexpr size_t kRememberedFrames = 8;
 
 // A NIC's buffers have room to spare, so only here would a read past a frame's end be seen.
 void parse_in_exact_buffer(const test::FrameBytes& bytes) {
-    const test::FrameBytes exact = bytes;
+    const test::FrameBytes exact(bytes.begin(), bytes.end());
     if (wire::Frame frame; frame.parse(exact) == wire::ParseResult::kOk) {
         frame.icrc_matches();
     }

@@ -25,6 +25,18 @@ constexpr size_t kTrafficMemory = size_t{4} << 20;
 constexpr int kMostPauses = 8;
 constexpr int kMostLines = 12;
 
+constexpr std::array kScripts = {
+    "traffic add g op=send size=1-9000 qps=2 verify=true\nstart\nsleep 0.1\nshow qp\nstop g",
+    "traffic add op=read count=2 depth=1\nstart\nwait\nshow cq\nshow mr 0\nshow clients",
+    "traffic add\nstart\nset scheduler.policy wqefc\nsleep 1\n{show traffic\ntraffic remove all",
+    "traffic add\nstart\nset congestion {controller: dcqcn}\nset qp-error 17 0\nshow qp 0x11 0",
+    "set faults.loss 0.5\nset nics.ronic1.faults={delay_us: 5}\nclear faults",
+    "capture start \"a b.pcap\" 0\nset link-down port all\ncapture stop",
+    "show port info\n!show port stats 1\nclear port xstats\nshow rates\nshow cache",
+    "#star\ntraffic listen\nshow switch\nmetrics\nshow pipeline 0",
+    "help show\n?show p\n?set sched\nwatch show qp\nload x\nshow config mtu\nquit",
+};
+
 // Slow NICs, so that the seconds for which a command may wait hold little traffic.
 config::Settings slow_settings(const char* links) {
     return config::load({.assignments = {links, "cache.packet_mpps=0.001", "capture.buffer_mib=1",
@@ -140,19 +152,7 @@ Target shell_target() {
     words.insert(words.end(),
                  {"nics.ronic1.", "all", "true", "1e308", "nan", "-1", "0x", "64K", "4294967295",
                   "18446744073709551615", "{a: 1}", "[1, 2]", "&a ", "*a"});
-    return {run_shell,
-            512,
-            {"traffic add g op=send size=1-9000 qps=2 verify=true\nstart\nsleep 0.1\nshow qp\n"
-             "{show traffic\nstop g\ntraffic remove all",
-             "traffic add op=read count=2 depth=1\nstart\nwait\nshow cq\nshow mr 0\nshow clients",
-             "traffic add\nstart\nset scheduler.policy wqefc\nsleep 1\nset qp-error 17 ronic0\n"
-             "set congestion {controller: dcqcn}\nshow qp 0x11 0",
-             "set faults.loss 0.5\nset nics.ronic1.faults={delay_us: 5}\nclear faults",
-             "capture start \"a b.pcap\" 0\nset link-down port all\ncapture stop",
-             "show port info\n!show port stats 1\nclear port xstats\nshow rates\nshow cache",
-             "#star\ntraffic listen\nshow switch\nmetrics\nshow pipeline 0",
-             "help show\n?show p\n?set sched\nwatch show qp\nload x\nshow config mtu\nquit"},
-            std::move(words)};
+    return {run_shell, 512, {kScripts.begin(), kScripts.end()}, std::move(words)};
 }
 
 }  // namespace ronic::fuzz
