@@ -5,9 +5,11 @@
 #include <string>
 #include <system_error>
 
+#include "hostif/commands.h"
+
 namespace ronic::app {
 
-inline constexpr const char* kSocketVariable = "RONIC_SOCKET";
+using hostif::kSocketVariable;
 
 // The option, or else the variable, as an absolute path.
 std::optional<std::string> named_socket(const std::optional<std::string>& option);

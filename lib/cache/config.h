@@ -31,7 +31,7 @@ struct PcieConfig {
 };
 
 struct Config {
-    // The Shape of the QPC cache, which is never left out, is among the first five.
+    // The QPC cache, which is never left out; see contexts().
     uint32_t entries = 1024;
     uint32_t ways = 8;
     Nanos miss_latency{0};  // Of one read, for any of the caches.

@@ -2,17 +2,14 @@
 
 namespace ronic::cache {
 
-Instant QpcCache::look_up(uint32_t qp_number, Instant now) {
+void QpcCache::look_up(uint32_t qp_number) {
     latest_qp_ = qp_number;
-    if (const Tags::Entry* entry = tags_.find(qp_number)) {
+    if (tags_.find(qp_number) != nullptr) {
         counters_.hits.add();
-        latest_present_at_ = entry->present_at;
     } else {
         counters_.misses.add();
-        latest_present_at_ = now + miss_latency_;
-        tags_.fill(qp_number, latest_present_at_);
+        tags_.fill(qp_number, {});
     }
-    return latest_present_at_;
 }
 
 }  // namespace ronic::cache

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wire/route.h"
+
 namespace ronic::cm {
 namespace {
 
@@ -58,8 +60,7 @@ std::optional<IpHeader> IpHeader::parse(wire::ConstBytes private_data) {
 
 uint32_t flow_label(uint16_t source_port, uint16_t destination_port) {
     constexpr uint32_t kMultiplier = 31;
-    constexpr uint32_t kLabelMask = 0xfffff;
-    return ((source_port * kMultiplier) + destination_port) & kLabelMask;
+    return ((source_port * kMultiplier) + destination_port) & wire::kFlowLabelMask;
 }
 
 }  // namespace ronic::cm

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "wire/frame_writer.h"
+#include "wire/traffic_class.h"
 
 namespace ronic::cm {
 namespace {
 
 constexpr uint8_t kOpcode = wire::make_opcode(wire::Service::kUd, wire::Operation::kSendOnly);
-constexpr uint8_t kEcnMask = 3;
 
 }  // namespace
 
@@ -40,7 +40,7 @@ std::optional<Letter> Postbox::open(const wire::Frame& frame) {
                    .source = frame.destination(),
                    .destination = frame.source(),
                    .vlan_tag = frame.vlan_tag(),
-                   .traffic_class = static_cast<uint8_t>(frame.traffic_class() & ~kEcnMask),
+                   .traffic_class = static_cast<uint8_t>(frame.traffic_class() & ~wire::kEcnMask),
                    .destination_port = identity_.udp_port}};
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "cc/controller.h"
 #include "fabric/config.h"
 #include "fabric/routes.h"
 
@@ -27,7 +28,7 @@ public:
     virtual PortId choose(const Transit& frame, std::span<const PortId> choices, Instant now) = 0;
 };
 
-enum class Mark : uint8_t { kNone, kUndetermined, kCongested };
+using cc::Mark;
 
 // One for each port.
 class Marker {

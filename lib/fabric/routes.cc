@@ -103,7 +103,10 @@ void Routes::add_routes(NodeId target, uint32_t column) {
 void Routes::span_tree() {
     std::vector<bool> seen(topology_->nodes());
     for (NodeId root = 0; root < topology_->nodes(); ++root) {
-        std::vector<NodeId> reached(seen[root] ? 0 : 1, root);
+        if (seen[root]) {
+            continue;
+        }
+        std::vector<NodeId> reached{root};
         seen[root] = true;
         for (size_t next = 0; next < reached.size(); ++next) {
             for (const uint32_t link : links_of_[reached[next]]) {
@@ -165,18 +168,23 @@ BitRate slowest_rate(std::span<const Cable> path) {
 
 std::vector<std::vector<Cable>> distinct_paths(const Topology& topology, const Routes& routes) {
     // The first and the last host of each kind, so that a kind can be paired with itself.
-    std::map<std::pair<NodeId, CableKey>, std::pair<NodeId, NodeId>> kinds;
+    struct Hosts {
+        NodeId first;
+        NodeId last;
+    };
+    std::map<std::pair<NodeId, CableKey>, Hosts> kinds;
     for (NodeId host = 0; host < topology.hosts; ++host) {
         const Link& link = routes.link_at(host, 0);
         const std::pair kind{link.other_end(host), key_of(link.cable)};
-        kinds.try_emplace(kind, host, host).first->second.second = host;
+        kinds.try_emplace(kind, Hosts{host, host});
+        kinds.at(kind).last = host;
     }
     std::set<std::vector<CableKey>> seen;
     std::vector<std::vector<Cable>> paths;
     for (const auto& [from_kind, from] : kinds) {
         for (const auto& [to_kind, to] : kinds) {
             std::vector<Cable> path =
-                from.first == to.second ? std::vector<Cable>{} : routes.path(from.first, to.second);
+                from.first == to.last ? std::vector<Cable>{} : routes.path(from.first, to.last);
             std::vector<CableKey> keys(path.size());
             std::ranges::transform(path, keys.begin(), key_of);
             if (!path.empty() && seen.insert(std::move(keys)).second) {

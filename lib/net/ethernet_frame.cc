@@ -8,7 +8,6 @@ namespace ronic::net {
 namespace {
 
 // Without the FCS. Not every device pads for us.
-constexpr size_t kShortestFrame = 60;
 
 }  // namespace
 
@@ -28,7 +27,7 @@ std::optional<EthernetFrame> EthernetFrame::parse(wire::ConstBytes bytes) {
 
 Buffer EthernetFrame::build() const {
     const size_t header = wire::kEthernetSize + (vlan_tag != 0 ? wire::kVlanTagSize : 0);
-    Buffer bytes(std::max(header + payload.size(), kShortestFrame));
+    Buffer bytes(std::max(header + payload.size(), wire::kShortestFrame));
     wire::store_raw(bytes.data(), destination);
     wire::store_raw(&bytes[sizeof(wire::Mac)], source);
     if (vlan_tag != 0) {

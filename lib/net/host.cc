@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "wire/traffic_class.h"
+
 namespace ronic::net {
 namespace {
 
 using wire::IpAddress;
 using wire::Mac;
-
-constexpr uint8_t kEcnMask = 3;
 
 bool names_one_host(const Mac& mac) {
     return !mac.is_multicast() && mac != Mac{};
@@ -108,7 +108,7 @@ bool Host::on_echo_request(Icmp icmp, const Mac& from) {
     }
     send(from, Icmp{.source = icmp.destination,
                     .destination = icmp.source,
-                    .traffic_class = static_cast<uint8_t>(icmp.traffic_class & ~kEcnMask),
+                    .traffic_class = static_cast<uint8_t>(icmp.traffic_class & ~wire::kEcnMask),
                     .type = icmp.source.is_v4() ? icmp::kEchoReply : icmp6::kEchoReply,
                     .body = std::move(icmp.body)});
     counters_.echo_replies.add();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wire/layout.h"
+#include "wire/route.h"
 
 namespace ronic::net {
 namespace {
@@ -18,7 +19,6 @@ constexpr size_t kChecksum = 2;
 constexpr size_t kBody = 4;
 constexpr size_t kShortestMessage = 8;
 constexpr uint16_t kSoundSum = 0xffff;
-constexpr uint16_t kMoreFragmentsAndOffset = 0x3fff;
 
 uint64_t sum_of(ConstBytes bytes) {
     uint64_t sum = 0;
@@ -48,7 +48,7 @@ ConstBytes read_ipv4(ConstBytes packet, Icmp& icmp) {
     const size_t length = wire::load16(&packet[ipv4::kLength]);
     if (wire::load8(&packet[ipv4::kProtocol]) != kProtocolIcmp || header < ipv4::kSize ||
         length < header || length > packet.size() ||
-        (wire::load16(&packet[ipv4::kFragment]) & kMoreFragmentsAndOffset) != 0 ||
+        (wire::load16(&packet[ipv4::kFragment]) & ipv4::kMoreFragmentsAndOffset) != 0 ||
         wire::fold_sum(sum_of(packet.first(header))) != kSoundSum) {
         return {};
     }
@@ -76,25 +76,19 @@ ConstBytes read_ipv6(ConstBytes packet, Icmp& icmp) {
     return packet.subspan(ipv6::kSize, length);
 }
 
-void write_ipv4(Buffer& packet, const Icmp& icmp) {
-    wire::store8(packet.data(), ipv4::kVersionAndLength);
-    wire::store8(&packet[ipv4::kTos], icmp.traffic_class);
-    wire::store16(&packet[ipv4::kLength], packet.size());
-    wire::store16(&packet[ipv4::kFragment], ipv4::kDontFragment);
-    wire::store8(&packet[ipv4::kTtl], icmp.hop_limit);
-    wire::store8(&packet[ipv4::kProtocol], kProtocolIcmp);
-    wire::store32(&packet[ipv4::kSource], icmp.source.v4_value());
-    wire::store32(&packet[ipv4::kDestination], icmp.destination.v4_value());
-    wire::store16(&packet[ipv4::kChecksum], ~wire::ipv4_header_sum(packet.data()));
-}
-
-void write_ipv6(Buffer& packet, const Icmp& icmp) {
-    wire::store32(packet.data(), (6U << 28) | (uint32_t{icmp.traffic_class} << 20));
-    wire::store16(&packet[ipv6::kPayloadLength], packet.size() - ipv6::kSize);
-    wire::store8(&packet[ipv6::kNextHeader], kProtocolIcmp6);
-    wire::store8(&packet[ipv6::kHopLimit], icmp.hop_limit);
-    wire::store_raw(&packet[ipv6::kSource], icmp.source);
-    wire::store_raw(&packet[ipv6::kDestination], icmp.destination);
+void write_ip_header(Buffer& packet, const Icmp& icmp) {
+    const wire::Path path{.source = icmp.source,
+                          .destination = icmp.destination,
+                          .traffic_class = icmp.traffic_class,
+                          .hop_limit = icmp.hop_limit};
+    if (icmp.source.is_v4()) {
+        wire::write_ipv4(packet.data(), path, kProtocolIcmp);
+        wire::store16(&packet[ipv4::kLength], packet.size());
+        wire::store16(&packet[ipv4::kChecksum], ~wire::ipv4_header_sum(packet.data()));
+    } else {
+        wire::write_ipv6(packet.data(), path, kProtocolIcmp6);
+        wire::store16(&packet[ipv6::kPayloadLength], packet.size() - ipv6::kSize);
+    }
 }
 
 }  // namespace
@@ -123,7 +117,7 @@ uint16_t Icmp::ether_type() const {
 Buffer Icmp::build() const {
     const size_t header = source.is_v4() ? ipv4::kSize : ipv6::kSize;
     Buffer packet(header + kBody + body.size());
-    (source.is_v4() ? write_ipv4 : write_ipv6)(packet, *this);
+    write_ip_header(packet, *this);
     const wire::Bytes message = std::span(packet).subspan(header);
     wire::store8(message.data(), type);
     wire::store8(&message[1], code);

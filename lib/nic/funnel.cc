@@ -1,14 +1,6 @@
 #include "nic/funnel.h"
 
 namespace ronic::nic {
-namespace {
-
-constexpr Nanos kFullQueueRetry = std::chrono::microseconds(20);
-
-// A queue that takes nothing for this long has lost its peer.
-constexpr Nanos kQueueStallLimit = std::chrono::milliseconds(500);
-
-}  // namespace
 
 Funnel::Funnel(Crossings& crossings, uint32_t shard, dataplane::PacketPool& pool, Counter& discards)
     : device_(crossings.device),
@@ -29,15 +21,14 @@ bool Funnel::poll(Instant now) {
     if (sent == 0) {
         return on_refused(now);
     }
-    refused_since_ = kNever;
+    stall_.on_sent();
     return true;
 }
 
 // Returns whether it has dropped them.
 bool Funnel::on_refused(Instant now) {
-    refused_since_ = std::min(refused_since_, now);
-    if (device_.link_up() && now - refused_since_ < kQueueStallLimit) {
-        retry_at_ = now + kFullQueueRetry;
+    if (!stall_.gives_up(device_.link_up(), now)) {
+        retry_at_ = now + StallWatch::kRetryAfter;
         return false;
     }
     discards_.add(unsent_.size());

@@ -3,6 +3,7 @@
 
 #include "base/counters.h"
 #include "nic/crossings.h"
+#include "nic/stall_watch.h"
 
 namespace ronic::nic {
 
@@ -31,7 +32,7 @@ private:
     Mesh::Reader leaving_;
     std::array<dataplane::Packet, dataplane::kBurst> burst_;
     std::span<const dataplane::Packet> unsent_;
-    Instant refused_since_ = kNever;
+    StallWatch stall_;
     Instant retry_at_{};
 };
 

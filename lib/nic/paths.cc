@@ -17,8 +17,11 @@ uint8_t traffic_class_of(const Config& config, const hostif::AddressVector& addr
     if (!hidden || !(config.switched || config.pfc.enabled)) {
         return address.traffic_class;
     }
-    const auto dscp = std::ranges::find(by_dscp, priority) - by_dscp.begin();
-    return ((dscp % by_dscp.size()) << wire::kEcnBits) | address.traffic_class;
+    const auto* dscp = std::ranges::find(by_dscp, priority);
+    if (dscp == by_dscp.end()) {
+        return address.traffic_class;
+    }
+    return ((dscp - by_dscp.begin()) << wire::kEcnBits) | address.traffic_class;
 }
 
 }  // namespace

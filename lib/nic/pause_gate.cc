@@ -9,6 +9,7 @@ namespace ronic::nic {
 
 PauseGate::PauseGate(const Config& config, dataplane::PacketPool& pool)
     : pauses_acks_(config.pfc.pauses_acks),
+      udp_port_(config.udp_port),
       timers_(config.link_rate),
       capacity_(capacity(config)),
       pool_(pool),
@@ -57,10 +58,9 @@ void PauseGate::expire(Instant now) {
     ++count_;
 }
 
-[[gnu::noinline]] bool PauseGate::is_ack(const dataplane::Packet& packet) {
+[[gnu::noinline]] bool PauseGate::is_ack(const dataplane::Packet& packet) const {
     wire::Frame frame;
-    return frame.parse(packet.bytes(), wire::kRoceUdpPort, packet.omitted) ==
-               wire::ParseResult::kOk &&
+    return frame.parse(packet.bytes(), udp_port_, packet.omitted) == wire::ParseResult::kOk &&
            wire::operation_of(frame.opcode()) == wire::Operation::kAcknowledge;
 }
 

@@ -52,13 +52,14 @@ private:
     uint8_t priority_of(const dataplane::Packet& packet) const {
         return wire::priority_of(packet.bytes(), by_dscp_);
     }
-    static bool is_ack(const dataplane::Packet& packet);
+    bool is_ack(const dataplane::Packet& packet) const;
     unsigned next_released() const;
     void publish();
 
     std::atomic<PrioritySet> held_ = 0;
     PrioritySet waiting_ = 0;
     bool pauses_acks_;
+    uint16_t udp_port_;
     wire::PauseTimers timers_;
     size_t count_ = 0;
     size_t capacity_;

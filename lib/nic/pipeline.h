@@ -42,8 +42,8 @@ public:
     // Has the executor add to `loads`, one for each of stages(), until this is called with none.
     void time_stages(std::span<dataplane::StageLoad> loads);
 
-    // Every shard sees the link go down, so its counters are apart from those that add up.
     void add_counters_to(CounterValues& values) const;
+    // Every shard sees the link go down, so its counters are apart from those that add up.
     const LinkCounters& link_counters() const { return link_state_.counters(); }
 
     // Each runs `change` on the stage's own thread, and waits for it.

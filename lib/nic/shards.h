@@ -1,4 +1,4 @@
-// The pipelines of one NIC: one for each shard of its QPs. With one shard, nothing else.
+// The pipelines of one NIC: one for each shard of its QPs. A single shard has no crossings.
 #pragma once
 
 #include <list>

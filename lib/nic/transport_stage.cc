@@ -65,7 +65,7 @@ bool TransportStage::has_more(Instant now) {
 
 void TransportStage::count_access(uint32_t qp_number) {
     if (tags_) {
-        tags_->access(qp_number, engine_.core().now);
+        tags_->access(qp_number);
     }
 }
 

@@ -9,11 +9,6 @@ namespace {
 // An lcore is polled later than it asks, so a queue that waited may make up this much.
 constexpr Nanos kCatchUp = std::chrono::microseconds(200);
 
-constexpr Nanos kFullPortRetry = std::chrono::microseconds(20);
-
-// A port that takes nothing for this long has lost its peer. Dropping lets the QPs time out.
-constexpr Nanos kStallLimit = std::chrono::milliseconds(500);
-
 // NICs that share a seed still meet different faults.
 uint64_t fault_seed(const Config& config) {
     return config.seed ^ be64toh(std::bit_cast<uint64_t>(config.mac.eui64()));
@@ -108,7 +103,7 @@ bool TxStage::fill_burst(Instant now) {
             counters_.pauses.add();
             append(packet, false, now);
         } else {
-            deadline_ = now + kFullPortRetry;
+            deadline_ = now + StallWatch::kRetryAfter;
         }
     }
     while (gate_.released() != nullptr && link_free(now)) {
@@ -295,7 +290,7 @@ bool TxStage::send_burst(Instant now) {
     counters_.bytes.add(bytes);
     retire(sent);
     if (sent != 0) {
-        refused_since_ = kNever;
+        stall_.on_sent();
     }
     if (first_ != end_) {
         on_refused(now);
@@ -304,9 +299,8 @@ bool TxStage::send_burst(Instant now) {
 }
 
 [[gnu::noinline]] void TxStage::on_refused(Instant now) {
-    refused_since_ = std::min(refused_since_, now);
-    if (port_.link_up() && now - refused_since_ < kStallLimit) {
-        deadline_ = now + kFullPortRetry;
+    if (!stall_.gives_up(port_.link_up(), now)) {
+        deadline_ = now + StallWatch::kRetryAfter;
         return;
     }
     const size_t count = end_ - first_;

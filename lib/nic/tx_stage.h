@@ -15,6 +15,7 @@
 #include "nic/config.h"
 #include "nic/link_state.h"
 #include "nic/pause_gate.h"
+#include "nic/stall_watch.h"
 
 namespace ronic::nic {
 
@@ -80,7 +81,7 @@ private:
     size_t end_ = 0;
 
     uint32_t credits_ = 0;
-    Instant refused_since_ = kNever;
+    StallWatch stall_;
     Instant deadline_ = kNever;
     TxCounters counters_;
     capture::Tap tap_;

@@ -79,8 +79,8 @@ struct ResponseState {
     std::optional<OwedAck> owed_ack;
     cc::CnpLimit cnps;  // For a connection that has no controller.
 
-    // The latest max_dest_rd_atomic of them are remembered. Those from next_reply on may be
-    // pending.
+    // The replies to the latest max_dest_rd_atomic READs and atomics are remembered. Those from
+    // next_reply on may be pending.
     uint32_t remembered = 0;
     GrowingRing<Reply> replies;
     uint64_t next_reply = 0;

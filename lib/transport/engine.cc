@@ -120,7 +120,7 @@ void Engine::prefetch_outstanding(uint32_t number) const {
     }
     if (!frame.payload().empty()) {
         ++qp.counters.rx_data_packets;
-        if (qp.connection.controller || (frame.traffic_class() & wire::kEct0) != 0) {
+        if (qp.connection.controller || wire::may_be_marked(frame.traffic_class())) {
             Congestion(core_, qp).on_data(frame);
         }
     }

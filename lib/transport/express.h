@@ -15,7 +15,7 @@ namespace ronic::transport::express {
 // The frame is from the peer of a standard RC connection, and no congestion control needs it.
 inline bool is_plain(const QueuePair& qp, const wire::Frame& frame) {
     return qp.connection.plain() && qp.type == IBV_QPT_RC && qp.can_receive() &&
-           frame.source() == qp.connection.peer && (frame.traffic_class() & wire::kEct0) == 0;
+           frame.source() == qp.connection.peer && !wire::may_be_marked(frame.traffic_class());
 }
 
 // Nothing is amiss at the responder.

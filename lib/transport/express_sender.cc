@@ -83,8 +83,9 @@ public:
 
 private:
     bool suits(const ShortWqe& wqe) const {
-        const bool fits = wqe.is_inline() ? wqe.count <= queue_.ring().shape().max_inline
-                                          : wqe.count == 1 && wqe.sge.length - 1 < kLongest;
+        const bool fits = wqe.is_inline()
+                              ? wqe.count <= queue_.ring().shape().max_inline
+                              : wqe.count == 1 && wqe.sge.length != 0 && wqe.sge.length <= kLongest;
         return fits && hostif::kOperationsWithPayload.has(wqe.opcode) &&
                (wqe.flags & IBV_SEND_FENCE) == 0;
     }

@@ -17,8 +17,8 @@ struct Framing {
     // `headers` runs from the Ethernet header to the payload.
     uint32_t wire_size(size_t headers, uint32_t payload_size, const cc::Trailer& trailer) const {
         if (header_bytes != 0) {
-            constexpr size_t kShortestFrame = 60;
-            return std::max(header_bytes + payload_size + trailer.note.size(), kShortestFrame);
+            return std::max(header_bytes + payload_size + trailer.note.size(),
+                            wire::kShortestFrame);
         }
         return headers + round_up(payload_size, 4U) + wire::kIcrcSize + trailer.size() +
                kEthernetOverhead;

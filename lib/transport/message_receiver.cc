@@ -103,8 +103,12 @@ Outcome MessageReceiver::accept_datagram(const wire::Frame& frame) {
     static constexpr std::array<std::byte, kGrhSize> kZeros{};
     const auto padding = static_cast<uint32_t>(kGrhSize - header.size());
     Outcome fault = scatter(0, std::span(kZeros).first(padding), false);
-    fault = fault ? fault : scatter(padding, header, false);
-    fault = fault ? fault : scatter(kGrhSize, data, true);
+    if (!fault) {
+        fault = scatter(padding, header, false);
+    }
+    if (!fault) {
+        fault = scatter(kGrhSize, data, true);
+    }
     if (fault) {
         return fault;
     }

@@ -1,5 +1,6 @@
 #include "transport/requester.h"
 
+#include "hostif/send_operations.h"
 #include "transport/completer.h"
 #include "transport/completions.h"
 #include "transport/express.h"
@@ -145,7 +146,8 @@ Requester::Record& Requester::prepare(hostif::SendWork& work) {
 void Requester::validate(Record& record, const hostif::SendWork& work) {
     const Verb& verb = verb_of(record.opcode);
     const uint32_t rights = verb.awaits_response ? IBV_ACCESS_LOCAL_WRITE : 0;
-    if (!service_offers(qp_.service, record.opcode) || (verb.awaits_response && work.is_inline())) {
+    if (!hostif::operations_of(qp_.type).has(record.opcode) ||
+        (verb.awaits_response && work.is_inline())) {
         reject(record, IBV_WC_LOC_QP_OP_ERR, "this QP does not offer the operation");
     } else if (work.length() > hostif::kMaxMessageBytes) {
         reject(record, IBV_WC_LOC_LEN_ERR, "the message is longer than the port's max_msg_sz");

@@ -68,15 +68,6 @@ constexpr bool is_local(uint8_t opcode) {
     return opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW;
 }
 
-constexpr bool service_offers(wire::Service service, uint8_t opcode) {
-    if (is_local(opcode)) {
-        return service != wire::Service::kUd;
-    }
-    const Verb& verb = verb_of(opcode);
-    return verb.known &&
-           wire::kOpcodes[wire::make_opcode(service, verb.operation(true, true))].known();
-}
-
 inline constexpr uint32_t kAtomicSize = 8;
 
 inline constexpr const char* kRewritten = "the WQE was rewritten while in progress";

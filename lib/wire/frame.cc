@@ -15,10 +15,9 @@ Datagram find_in_ipv4(ConstBytes packet) {
         return {};
     }
     const std::byte* header = packet.data();
-    constexpr uint16_t kMoreFragmentsAndOffset = 0x3fff;
     if (load8(header) != ipv4::kVersionAndLength ||
         load8(header + ipv4::kProtocol) != kProtocolUdp ||
-        (load16(header + ipv4::kFragment) & kMoreFragmentsAndOffset) != 0) {
+        (load16(header + ipv4::kFragment) & ipv4::kMoreFragmentsAndOffset) != 0) {
         return {};
     }
     const size_t length = load16(header + ipv4::kLength);

@@ -6,6 +6,7 @@
 namespace ronic::wire {
 
 inline constexpr size_t kEthernetSize = 14;
+inline constexpr size_t kShortestFrame = 60;  // Without its FCS.
 inline constexpr size_t kEtherTypeOffset = 12;
 inline constexpr size_t kVlanTagSize = 4;
 inline constexpr uint16_t kEtherTypeIpv4 = 0x0800;
@@ -27,6 +28,7 @@ inline constexpr size_t kSource = 12;
 inline constexpr size_t kDestination = 16;
 inline constexpr uint8_t kVersionAndLength = 0x45;
 inline constexpr uint16_t kDontFragment = 0x4000;
+inline constexpr uint16_t kMoreFragmentsAndOffset = 0x3fff;
 }  // namespace ipv4
 
 namespace ipv6 {

@@ -3,31 +3,26 @@
 #include "wire/traffic_class.h"
 
 namespace ronic::wire {
-namespace {
-
-constexpr uint32_t kFlowLabelMask = 0xfffff;
 
 // The id stays zero, which RFC 6864 allows for a datagram that may not be fragmented.
-void write_ipv4(std::byte* header, const Path& path) {
+void write_ipv4(std::byte* header, const Path& path, uint8_t protocol) {
     store8(header, ipv4::kVersionAndLength);
     store8(header + ipv4::kTos, path.traffic_class);
     store16(header + ipv4::kFragment, ipv4::kDontFragment);
     store8(header + ipv4::kTtl, path.hop_limit);
-    store8(header + ipv4::kProtocol, kProtocolUdp);
+    store8(header + ipv4::kProtocol, protocol);
     store32(header + ipv4::kSource, path.source.v4_value());
     store32(header + ipv4::kDestination, path.destination.v4_value());
 }
 
-void write_ipv6(std::byte* header, const Path& path) {
+void write_ipv6(std::byte* header, const Path& path, uint8_t protocol) {
     const uint32_t traffic_class = path.traffic_class;
     store32(header, (6U << 28) | (traffic_class << 20) | (path.flow_label & kFlowLabelMask));
-    store8(header + ipv6::kNextHeader, kProtocolUdp);
+    store8(header + ipv6::kNextHeader, protocol);
     store8(header + ipv6::kHopLimit, path.hop_limit);
     store_raw(header + ipv6::kSource, path.source);
     store_raw(header + ipv6::kDestination, path.destination);
 }
-
-}  // namespace
 
 uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qp, uint32_t remote_qp) {
     uint64_t label = flow_label;
@@ -37,7 +32,6 @@ uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qp, uint32_t remot
         label ^= label >> 40;
     }
     label &= kFlowLabelMask;
-    constexpr uint16_t kFirstDynamicPort = 0xc000;
     return static_cast<uint16_t>(kFirstDynamicPort | (label ^ (label >> 14)));
 }
 
@@ -55,11 +49,11 @@ Route::Route(const Path& path) {
     store16(at, v4 ? kEtherTypeIpv4 : kEtherTypeIpv6);
     at += sizeof(uint16_t);
     if (v4) {
-        write_ipv4(at, path);
+        write_ipv4(at, path, kProtocolUdp);
         ipv4_sum_ = ipv4_header_sum(at);
         at += ipv4::kSize;
     } else {
-        write_ipv6(at, path);
+        write_ipv6(at, path, kProtocolUdp);
         at += ipv6::kSize;
     }
     store16(at, path.source_port);

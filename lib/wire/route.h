@@ -21,6 +21,13 @@ struct Path {
     uint16_t destination_port = kRoceUdpPort;
 };
 
+inline constexpr uint32_t kFlowLabelMask = 0xfffff;
+inline constexpr uint16_t kFirstDynamicPort = 0xc000;
+
+// Each fills in a header that is all zero, but for its length and its checksum.
+void write_ipv4(std::byte* header, const Path& path, uint8_t protocol);
+void write_ipv6(std::byte* header, const Path& path, uint8_t protocol);
+
 // The UDP source port of a flow, chosen as Linux does: from the flow label, or without one from
 // the two QP numbers.
 uint16_t flow_source_port(uint32_t flow_label, uint32_t local_qp, uint32_t remote_qp);

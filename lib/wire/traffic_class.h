@@ -16,6 +16,11 @@ inline constexpr uint8_t kEct1 = 1;
 inline constexpr uint8_t kEct0 = 2;
 inline constexpr uint8_t kCe = 3;
 
+// Whether a switch may have marked the packet: CE, or ECT(0) for "undetermined".
+constexpr bool may_be_marked(uint8_t traffic_class) {
+    return (traffic_class & kEct0) != 0;
+}
+
 // An 802.1Q tag has three bits of priority at the top.
 inline constexpr unsigned kVlanPriorityShift = 13;
 

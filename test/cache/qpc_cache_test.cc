@@ -1,4 +1,4 @@
-// Which contexts the cache keeps, and when work may go on.
+// Which contexts the cache keeps.
 #include "cache/qpc_cache.h"
 
 #include <gtest/gtest.h>
@@ -6,15 +6,13 @@
 namespace ronic::cache {
 namespace {
 
-using namespace std::chrono_literals;
-
 // An H for each hit and an M for each miss.
 std::string outcomes(const Config& config, std::initializer_list<uint32_t> qp_numbers) {
     QpcCache cache(config);
     std::string text;
     for (const uint32_t number : qp_numbers) {
         const uint64_t hits = cache.counters().hits.value();
-        cache.access(number, {});
+        cache.access(number);
         text += cache.counters().hits.value() != hits ? 'H' : 'M';
     }
     EXPECT_EQ(cache.counters().hits.value() + cache.counters().misses.value(), text.size());
@@ -27,14 +25,6 @@ TEST(QpcCache, EvictsTheLeastRecentlyUsed) {
 
 TEST(QpcCache, QpsCompeteOnlyWithinTheirSet) {
     EXPECT_EQ(outcomes({.entries = 2, .ways = 1}, {1, 2, 4, 1, 2}), "MMMHM");
-}
-
-TEST(QpcCache, MissesOverlapAndASecondAccessWaitsForTheSameFetch) {
-    QpcCache cache({.miss_latency = 500ns});
-    EXPECT_EQ(cache.access(1, Instant(0ns)), Instant(500ns));
-    EXPECT_EQ(cache.access(2, Instant(100ns)), Instant(600ns));
-    EXPECT_EQ(cache.access(1, Instant(200ns)), Instant(500ns));
-    EXPECT_LE(cache.access(1, Instant(700ns)), Instant(700ns));
 }
 
 }  // namespace

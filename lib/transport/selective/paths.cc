@@ -2,12 +2,13 @@
 
 #include <utility>
 
+#include "wire/route.h"
+
 namespace ronic::transport::selective {
 
 // It stays among the dynamic ports, as the QP's own is.
 uint16_t Path::port(uint16_t own) const {
-    constexpr uint16_t kDynamicPorts = 0xc000;
-    return static_cast<uint16_t>((own + port_offset) | kDynamicPorts);
+    return static_cast<uint16_t>((own + port_offset) | wire::kFirstDynamicPort);
 }
 
 uint8_t Paths::add() {
