@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "app/commands.h"
 #include "app/report.h"
@@ -37,20 +38,23 @@ void print_text(Totals totals) {
                totals.verdicts[Icrc::kBad], totals.verdicts[Icrc::kNotChecked], totals.malformed);
 }
 
-// Every name is our own, so nothing needs escaping.
 void print_json(Totals totals, End end) {
-    std::string opcodes;
+    auto opcodes = nlohmann::ordered_json::object();
     for (const auto& [opcode, count] : totals.opcodes) {
-        opcodes += fmt::format(R"({}"{}": {})", opcodes.empty() ? "" : ", ",
-                               decode::opcode_name(opcode), count);
+        opcodes[std::string(decode::opcode_name(opcode))] = count;
     }
-    fmt::print(R"({{"frames": {}, "roce_packets": {}, "good_icrc": {}, "bad_icrc": {}, )"
-               R"("not_checked": {}, "malformed": {}, "truncated": {}, "damaged": {}, )"
-               R"("opcodes": {{{}}}}})"
-               "\n",
-               totals.frames, totals.roce, totals.verdicts[Icrc::kGood],
-               totals.verdicts[Icrc::kBad], totals.verdicts[Icrc::kNotChecked], totals.malformed,
-               end == End::kTruncated, end == End::kDamaged, opcodes);
+    const nlohmann::ordered_json object = {
+        {"frames", totals.frames},
+        {"roce_packets", totals.roce},
+        {"good_icrc", totals.verdicts[Icrc::kGood]},
+        {"bad_icrc", totals.verdicts[Icrc::kBad]},
+        {"not_checked", totals.verdicts[Icrc::kNotChecked]},
+        {"malformed", totals.malformed},
+        {"truncated", end == End::kTruncated},
+        {"damaged", end == End::kDamaged},
+        {"opcodes", opcodes},
+    };
+    fmt::print("{}\n", object.dump());
 }
 
 Totals read_all(decode::Reader& reader, const DecodeOptions& options) {

@@ -193,4 +193,12 @@ std::string yaml_text(const Node& node) {
     return std::string(out.c_str(), out.size()) + "\n";
 }
 
+std::string yaml_line(const Node& node) {
+    YAML::Emitter out;
+    out.SetMapFormat(YAML::Flow);
+    out.SetSeqFormat(YAML::Flow);
+    emit_node(out, node);
+    return {out.c_str(), out.size()};
+}
+
 }  // namespace ronic::config

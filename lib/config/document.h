@@ -38,7 +38,8 @@ Node parse_value(const std::string& text, const std::string& origin);
 // Carries out KEY=VALUE: the dotted key's value is replaced, and missing maps above it are made.
 void assign(Node& root, const std::string& assignment, const std::string& origin);
 
-// Reading it gives the node again.
+// Reading either gives the node again.
 std::string yaml_text(const Node& node);
+std::string yaml_line(const Node& node);
 
 }  // namespace ronic::config

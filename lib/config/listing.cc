@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/document.h"
 #include "config/fabric.h"
 #include "config/sections.h"
 
@@ -27,22 +28,6 @@ struct PortText {
     // The topology has said it.
     std::string operator()(const FabricPort& /*port*/) const { return ""; }
 };
-
-std::string flow_text(const Node& node) {
-    std::vector<std::string> items;
-    items.reserve(node.children.size());
-    for (const Node& child : node.children) {
-        items.push_back(node.kind == Node::Kind::kMap
-                            ? fmt::format("{}: {}", child.name, flow_text(child))
-                            : flow_text(child));
-    }
-    if (node.kind == Node::Kind::kScalar) {
-        return fmt::format("{:?}", node.text);
-    }
-    const std::string inside = fmt::to_string(fmt::join(items, ", "));
-    return node.kind == Node::Kind::kList ? fmt::format("[{}]", inside)
-                                          : fmt::format("{{{}}}", inside);
-}
 
 // `brackets` is the opening one and the closing one.
 template <typename Items, typename Write>
@@ -77,10 +62,10 @@ Listing list_daemon(const Settings& settings) {
     Section section(listing);
     read_daemon_sections(section, copy);
     if (!copy.control.sockets.empty()) {
-        section.list("sockets", flow_text(*settings.given.find("sockets")));
+        section.list("sockets", yaml_line(*settings.given.find("sockets")));
     }
     if (copy.fabric) {
-        section.list("topology", flow_text(*settings.given.find("topology")));
+        section.list("topology", yaml_line(*settings.given.find("topology")));
         section.nested("switch", copy.fabric->switches, read_switch);
     }
     return listing;

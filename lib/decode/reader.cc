@@ -8,7 +8,6 @@
 #include <stdexcept>
 
 #include "base/check.h"
-#include "base/input.h"
 #include "wire/layout.h"
 
 namespace ronic::decode {
@@ -25,16 +24,15 @@ uint16_t ether_type_of_ip(wire::ConstBytes packet) {
     return wire::ip_version(packet.data()) == 6 ? wire::kEtherTypeIpv6 : wire::kEtherTypeIpv4;
 }
 
+// It waits at a named pipe, since a live capture may start at any time.
 FILE* open_capture(const std::string& path) {
     if (path == "-") {
         return stdin;
     }
-    Descriptor file = open_input(path);
-    FILE* stream = file.valid() ? fdopen(file.get(), "r") : nullptr;
+    FILE* stream = std::fopen(path.c_str(), "re");
     if (stream == nullptr) {
         throw_error(errno, path);
     }
-    file.release();
     return stream;
 }
 

@@ -174,7 +174,6 @@ def test_assignments_count_with_the_file(sandbox, assignments, parts):
     (("workload",), "pipe", "pipe: it is not a file"),
     (("workload",), "huge", "huge: it is larger than the limit of 4194304 bytes"),
     (("decode",), ENDLESS, "/dev/zero: not pcap or pcapng"),
-    (("decode",), "pipe", NO_WRITER),
 ])
 def test_a_file_without_an_end_or_a_writer_is_refused(sandbox, command, file, message):
     make_pipe(sandbox.folder / "pipe")
@@ -186,6 +185,15 @@ def test_a_pipe_whose_writer_is_slow_is_read_whole(sandbox):
     sandbox.write("in.yaml", SMALL)
     sandbox.run("bash", "-c", '"$0" sim <(sleep 0.7; cat in.yaml) --out out', sandbox.ronic).check()
     assert "default,g,messages,2\n" in (sandbox.folder / "out/results.csv").read_text()
+
+
+def test_decode_waits_for_a_live_capture_to_start(sandbox):
+    make_pipe(sandbox.folder / "pipe")
+    (sandbox.folder / "pipe").chmod(0o666)
+    decoder = sandbox.start(sandbox.ronic, "decode", "pipe")
+    sandbox.run("sh", "-c", 'sleep 0.7; "$0" run --set nics.ronic0.capture.file=x.pcap -- true; '
+                "cat x.pcap >pipe", sandbox.ronic).check()
+    assert decoder.wait().check().stdout.startswith("0 frames")
 
 
 def test_a_run_within_the_limits_that_outgrows_its_memory_says_so(sandbox):
