@@ -12,6 +12,7 @@
 #include <stdexcept>
 
 #include "base/check.h"
+#include "drivers/ethdev/hands_off.h"
 #include "net/ethernet_frame.h"
 
 namespace ronic::ethdev {
@@ -163,7 +164,7 @@ AfPacketPort::AfPacketPort(KernelInterface interface, const nic::Config& nic,
         set_option(socket_, SOL_SOCKET, SO_SNDBUF, kSendBufferBytes);
     }
     device_.configure(pool);
-    device_.start();
+    with_interfaces_unchanged([&] { device_.start(); });
 }
 
 size_t AfPacketPort::receive(std::span<dataplane::Packet> packets, Instant now) {

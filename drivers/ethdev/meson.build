@@ -8,6 +8,7 @@ ethdev_dep = declare_dependency(
     'af_packet_port.cc', 'attachments.cc', 'device.cc', 'device_monitor.cc', 'kernel_interface.cc',
     'kernel_resolver.cc', 'mbuf_pool.cc', 'memif_link.cc', 'memif_port.cc', 'packet_ring.cc',
     'pci_device.cc', 'pci_features.cc', 'pci_obstacle.cc', 'pci_port.cc', 'ring_port.cc',
+    'hands_off.cc',
     cpp_args: '-DALLOW_EXPERIMENTAL_API',  # For rte_eth_read_clock.
     dependencies: [ethdev_needs, dpdk]),
   dependencies: ethdev_needs)

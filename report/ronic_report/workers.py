@@ -28,5 +28,9 @@ def in_parallel(work: Callable[[Job], Outcome], jobs: Sequence[Job]) -> list[Out
     workers = min(len(os.sched_getaffinity(0)), len(jobs), MAX_WORKERS)
     if workers <= 1:
         return list(map(work, jobs))
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), end_with_parent) as pool:
+    try:
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), end_with_parent)
+    except OSError:  # Its locks are files in /dev/shm, which a chroot may lack.
+        return list(map(work, jobs))
+    with pool:
         return list(pool.map(work, jobs))

@@ -19,6 +19,21 @@ os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
+def test_port_needs_no_capability_but_net_raw(sandbox: Sandbox) -> None:
+    end = veth_pair(sandbox)[0]
+    only_raw = ("setpriv", "--bounding-set", "-all,+net_raw", "--inh-caps", "-all")
+    assert sandbox.run(*end.enter, *only_raw, "ip", "link", "set", "lo", "down").status != 0
+    sandbox.run(*end.enter, *only_raw, sandbox.ronic, "run", "--iface", end.interface, "--",
+                "ibv_devinfo").check()
+
+
+def test_port_leaves_its_interface_promiscuous(sandbox: Sandbox) -> None:
+    end = veth_pair(sandbox)[0]
+    ip(sandbox, end, f"link set {end.interface} promisc on")
+    sandbox.run(*end.enter, sandbox.ronic, "run", "--iface", end.interface, "--", "true").check()
+    assert "PROMISC" in ip(sandbox, end, f"link show {end.interface}")
+
+
 def test_frames_that_a_full_qdisc_refused_are_sent_later(sandbox: Sandbox) -> None:
     ends = veth_pair(sandbox)
     shaping = sandbox.run(*ends[1].enter, "tc", "qdisc", "add", "dev", ends[1].interface, "root",
