@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "app/report.h"
+#include "app/messages.h"
 #include "app/streams.h"
 #include "base/check.h"
 

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "app/report.h"
+#include "app/messages.h"
 
 namespace ronic::app {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands.h"
-#include "app/report.h"
+#include "app/messages.h"
 #include "base/check.h"
 #include "decode/describe.h"
 

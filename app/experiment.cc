@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "app/report.h"
+#include "app/messages.h"
 #include "app/scenario_daemon.h"
 #include "app/socket_path.h"
 #include "app/sweeping.h"

@@ -5,7 +5,7 @@
 
 #include "app/commands.h"
 #include "app/environment.h"
-#include "app/report.h"
+#include "app/messages.h"
 #include "app/streams.h"
 
 namespace ronic::app {
@@ -44,6 +44,11 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
     add_text_option(*command, "--socket", "PATH", options.socket,
                     "Join the daemon there (default: $RONIC_SOCKET, or a private daemon)");
     command->footer("The command follows two dashes: ronic run [OPTIONS] -- COMMAND...");
+    command->callback([&options] {
+        if (options.command.empty()) {
+            throw CLI::ValidationError("expected -- COMMAND");
+        }
+    });
     return command;
 }
 
@@ -88,6 +93,11 @@ CLI::App* add_sim(CLI::App& app, SimOptions& options) {
     command->add_option("-j,--jobs", options.jobs, "Runs at a time (default: one for each CPU)")
         ->check(CLI::Range(1, kMaxSimJobs));
     command->get_option("--hpcc")->excludes("--variant", "--shard", "--jobs", "--overwrite");
+    command->callback([&options] {
+        if (options.file.has_value() == options.hpcc.has_value()) {
+            throw CLI::ValidationError("expected either FILE.yaml or --hpcc CONFIG.txt");
+        }
+    });
     return command;
 }
 
@@ -151,76 +161,68 @@ int usage_error(const CLI::App& app, const std::string& what) {
     return kUsageStatus;
 }
 
+struct Subcommand {
+    const CLI::App* parser;
+    std::function<int()> run;
+    bool takes_more_words = false;
+};
+
+// The subcommand owns the options that `add` has CLI11 fill in.
+template <typename Options>
+Subcommand subcommand(CLI::App& app, CLI::App* (*add)(CLI::App&, Options&),
+                      int (*run)(const Options&), Options initial = {}) {
+    const auto options = std::make_shared<Options>(std::move(initial));
+    return {add(app, *options), [options, run] { return run(*options); }};
+}
+
+std::vector<Subcommand> add_subcommands(CLI::App& app, const std::vector<std::string>& more_words) {
+    std::vector<Subcommand> all = {
+        subcommand(app, add_run, run_command, {.command = more_words}),
+        subcommand(app, add_daemon, daemon_command, {.eal_arguments = more_words}),
+    };
+    for (Subcommand& each : all) {
+        each.takes_more_words = true;
+    }
+    all.push_back(subcommand(app, add_cli, cli_command));
+    all.push_back(subcommand(app, add_sim, sim_command));
+    all.push_back(subcommand(app, add_experiment, experiment_command));
+    all.push_back(subcommand(app, add_doctor, doctor_command));
+    all.push_back(subcommand(app, add_decode, decode_command));
+    all.push_back(subcommand(app, add_workload, workload_command));
+    all.push_back(subcommand(app, add_report, report_command));
+    return all;
+}
+
 int dispatch(std::span<char*> words) {
     // What follows the dashes is another program's, and CLI11 must not interpret it.
     const auto dashes = std::ranges::find(words, std::string_view("--"));
     const std::vector<std::string> rest(dashes == words.end() ? dashes : dashes + 1, words.end());
-    RunOptions run_options{.command = rest};
-    DaemonOptions daemon_options{.eal_arguments = rest};
-    CliOptions cli_options;
-    SimOptions sim_options;
-    ExperimentOptions experiment_options;
-    DoctorOptions doctor_options;
-    DecodeOptions decode_options;
-    WorkloadOptions workload_options;
-    ReportOptions report_options;
 
     CLI::App app("A RoCEv2 NIC in software", "ronic");
     app.set_version_flag("--version", "ronic " RONIC_VERSION);
     app.require_subcommand(0, 1);
-    const CLI::App* run = add_run(app, run_options);
-    const CLI::App* daemon = add_daemon(app, daemon_options);
-    const CLI::App* cli = add_cli(app, cli_options);
-    const CLI::App* sim = add_sim(app, sim_options);
-    const CLI::App* experiment = add_experiment(app, experiment_options);
-    const CLI::App* doctor = add_doctor(app, doctor_options);
-    const CLI::App* decode = add_decode(app, decode_options);
-    const CLI::App* workload = add_workload(app, workload_options);
-    const CLI::App* reporting = add_report(app, report_options);
+    const std::vector<Subcommand> subcommands = add_subcommands(app, rest);
     try {
         app.parse(static_cast<int>(dashes - words.begin()), words.data());
     } catch (const CLI::Success& help) {
         return app.exit(help);
     } catch (const CLI::ExtrasError& error) {
-        return usage_error(app, error.what() + std::string(*run ? " (put -- before COMMAND)" : ""));
+        const char* hint = app.got_subcommand("run") ? " (put -- before COMMAND)" : "";
+        return usage_error(app, error.what() + std::string(hint));
     } catch (const CLI::ParseError& error) {
         return usage_error(app, error.what());
     }
 
-    if (*run) {
-        return rest.empty() ? usage_error(app, "expected -- COMMAND") : run_command(run_options);
-    }
-    if (*daemon) {
-        return daemon_command(daemon_options);
-    }
-    if (!rest.empty()) {
+    const auto chosen = std::ranges::find_if(
+        subcommands, [](const Subcommand& each) { return each.parser->parsed(); });
+    if (!rest.empty() && (chosen == subcommands.end() || !chosen->takes_more_words)) {
         return usage_error(app, "only run and daemon take words after --");
     }
-    if (*cli) {
-        return cli_command(cli_options);
+    if (chosen == subcommands.end()) {
+        return usage_error(
+            app, "expected run, daemon, cli, sim, experiment, report, decode, workload or doctor");
     }
-    if (*sim) {
-        return sim_options.file.has_value() == sim_options.hpcc.has_value()
-                   ? usage_error(app, "expected either FILE.yaml or --hpcc CONFIG.txt")
-                   : sim_command(sim_options);
-    }
-    if (*experiment) {
-        return experiment_command(experiment_options);
-    }
-    if (*doctor) {
-        return doctor_command(doctor_options);
-    }
-    if (*decode) {
-        return decode_command(decode_options);
-    }
-    if (*workload) {
-        return workload_command(workload_options);
-    }
-    if (*reporting) {
-        return report_command(report_options);
-    }
-    return usage_error(
-        app, "expected run, daemon, cli, sim, experiment, report, decode, workload or doctor");
+    return chosen->run();
 }
 
 }  // namespace
@@ -231,6 +233,9 @@ int main(int argc, char** argv) {
         ronic::app::reserve_standard_streams();
         ronic::app::set_plugin_folders();
         return ronic::app::dispatch({argv, static_cast<size_t>(argc)});
+    } catch (const std::bad_alloc&) {
+        ronic::app::report("out of memory");
+        return EXIT_FAILURE;
     } catch (const std::exception& error) {
         ronic::app::report(error.what());
         return EXIT_FAILURE;

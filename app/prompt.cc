@@ -9,7 +9,7 @@
 #include <iostream>
 #include <memory>
 
-#include "app/report.h"
+#include "app/messages.h"
 
 namespace ronic::app {
 namespace {

@@ -19,7 +19,7 @@
 #include "nic/drain.h"
 #include "realtime/command.h"
 #include "shell/commands.h"
-#include "shell/tracked_settings.h"
+#include "shell/live_settings.h"
 
 namespace ronic::app {
 namespace {
@@ -120,7 +120,7 @@ void serve(const config::Settings& settings, const Service& service) {
     const shell::Daemon daemon{nics->all(), cm, settings, nics->traffic(),
                                std::bind_front(&RunningNics::at_network, &*nics)};
     const Monitoring monitoring(daemon);
-    shell::TrackedSettings live_settings(daemon);
+    shell::LiveSettings live_settings(daemon);
     shell::Table commands;
     shell::add_commands(commands, daemon, live_settings);
     realtime::add_experiment_command(commands, daemon, live_settings);

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include "app/report.h"
+#include "app/messages.h"
 #include "base/check.h"
 #include "config/document.h"
 #include "config/parsers.h"

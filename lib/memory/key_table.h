@@ -59,7 +59,7 @@ public:
     // These go by a key's index, whatever its tag.
     void insert(const KeyEntry& entry);
     void erase(uint32_t key);
-    const KeyEntry* in_slot_of(uint32_t key) const { return find(key); }
+    const KeyEntry* by_index_of(uint32_t key) const { return find(key); }
     bool has_windows(uint32_t key) const;
 
     // These return why they refuse, or null.
@@ -124,7 +124,7 @@ private:
         if (check(domain, access, target) != Denial::kNone) {
             return {};
         }
-        const KeyEntry& entry = *in_slot_of(access.key);
+        const KeyEntry& entry = *by_index_of(access.key);
         const Region::Extent* extent = target.extent();
         if (extent == nullptr) {
             return {};

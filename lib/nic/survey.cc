@@ -119,7 +119,7 @@ std::vector<MrSurvey> survey_mrs(const Nic& nic) {
             describe_all(nic.pipeline(), mrs, surveys,
                          [&](transport::Engine& engine, const Mr& mr) {
                              return describe_region(context.owner(), mr.key(),
-                                                    engine.core().keys.in_slot_of(mr.key()));
+                                                    engine.core().keys.by_index_of(mr.key()));
                          });
         });
     });

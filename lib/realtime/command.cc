@@ -35,7 +35,7 @@ config::Scenario scenario_in(const Script& script) {
 
 class Performance {
 public:
-    Performance(const shell::Daemon& daemon, shell::TrackedSettings& settings,
+    Performance(const shell::Daemon& daemon, shell::LiveSettings& settings,
                 const Channel& channel)
         : daemon_(daemon),
           channel_(channel),
@@ -169,7 +169,7 @@ private:
     std::map<size_t, Player> players_;  // By group. They go before the settings do.
 };
 
-shell::Answer serve_run(const shell::Daemon& daemon, shell::TrackedSettings& settings,
+shell::Answer serve_run(const shell::Daemon& daemon, shell::LiveSettings& settings,
                         std::timed_mutex& turn, const shell::Call& call) {
     if (!call.attachment) {
         throw std::runtime_error(
@@ -189,7 +189,7 @@ shell::Answer serve_run(const shell::Daemon& daemon, shell::TrackedSettings& set
 }  // namespace
 
 void add_experiment_command(shell::Table& table, const shell::Daemon& daemon,
-                            shell::TrackedSettings& settings) {
+                            shell::LiveSettings& settings) {
     const auto turn = std::make_shared<std::timed_mutex>();
     table.add({kExperimentCommand, "Take part in a run of `ronic experiment`, which sends it",
                [&daemon, &settings, turn](const shell::Call& call) {

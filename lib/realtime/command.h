@@ -5,7 +5,7 @@
 #include "shell/table.h"
 
 namespace ronic::shell {
-class TrackedSettings;
+class LiveSettings;
 }
 
 namespace ronic::realtime {
@@ -15,6 +15,6 @@ inline constexpr const char* kExperimentCommand = "experiment";
 // The run's messages go over the socket that is attached to the command. However that closes, all
 // that the run made or changed is undone before the command returns.
 void add_experiment_command(shell::Table& table, const shell::Daemon& daemon,
-                            shell::TrackedSettings& settings);
+                            shell::LiveSettings& settings);
 
 }  // namespace ronic::realtime

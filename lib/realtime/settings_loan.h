@@ -4,13 +4,13 @@
 #include "config/listed.h"
 #include "realtime/cast.h"
 #include "realtime/player.h"
-#include "shell/tracked_settings.h"
+#include "shell/live_settings.h"
 
 namespace ronic::realtime {
 
 class SettingsLoan {
 public:
-    explicit SettingsLoan(shell::TrackedSettings& settings) : settings_(settings) {}
+    explicit SettingsLoan(shell::LiveSettings& settings) : settings_(settings) {}
     SettingsLoan(const SettingsLoan&) = delete;
     SettingsLoan& operator=(const SettingsLoan&) = delete;
     ~SettingsLoan();
@@ -26,7 +26,7 @@ private:
     void hand_down(const std::string& key);
     void try_change(const std::string& key, const std::optional<std::string>& value);
 
-    shell::TrackedSettings& settings_;
+    shell::LiveSettings& settings_;
     std::vector<std::string> undoings_;  // Assignments, of which the first is to be made last.
 };
 

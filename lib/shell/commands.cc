@@ -2,7 +2,7 @@
 
 namespace ronic::shell {
 
-void add_commands(Table& table, const Daemon& daemon, TrackedSettings& settings) {
+void add_commands(Table& table, const Daemon& daemon, LiveSettings& settings) {
     add_port_commands(table, daemon);
     add_object_commands(table, daemon);
     add_pipeline_commands(table, daemon);

@@ -87,9 +87,9 @@ std::vector<std::string> keys_that_differ(const config::Listing& one,
 }
 
 std::vector<Change> changes_between(const config::Settings& now, const config::Settings& wanted) {
-    for (const std::string& key :
-         keys_that_differ(config::list_daemon(now), config::list_daemon(wanted))) {
-        refuse_fixed(key);
+    const auto of_daemon = keys_that_differ(config::list_daemon(now), config::list_daemon(wanted));
+    if (!of_daemon.empty()) {
+        refuse_fixed(of_daemon.front());
     }
     std::vector<Change> changes;
     for (size_t nic = 0; nic < now.nics.size(); ++nic) {
@@ -135,6 +135,11 @@ void LiveSettings::change(const std::vector<std::string>& assignments) {
         throw;
     }
     settings_ = std::move(wanted);
+}
+
+config::Settings LiveSettings::in_force() const {
+    const std::scoped_lock lock(mutex_);
+    return settings_;
 }
 
 Record LiveSettings::list(const std::string& part) const {

@@ -15,6 +15,9 @@ public:
     // Each is KEY=VALUE, or a KEY to unset. All of them take effect, or none.
     void change(const std::vector<std::string>& assignments);
 
+    // Whoever changes a key for a while needs this to put it back.
+    config::Settings in_force() const;
+
     // Those whose key has `part` in it.
     Record list(const std::string& part) const;
     std::vector<std::string> keys_that_can_change() const;

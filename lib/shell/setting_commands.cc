@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "shell/commands.h"
-#include "shell/tracked_settings.h"
+#include "shell/live_settings.h"
 
 namespace ronic::shell {
 namespace {
@@ -58,9 +58,9 @@ Answer set_link(const Daemon& daemon, const Call& call) {
 
 }  // namespace
 
-void add_setting_commands(Table& table, const Daemon& daemon, TrackedSettings& settings) {
+void add_setting_commands(Table& table, const Daemon& daemon, LiveSettings& settings) {
     const auto show = [&settings](const Call& call) {
-        return Answer::record(settings.live().list(call.optional(0).value_or("")));
+        return Answer::record(settings.list(call.optional(0).value_or("")));
     };
     const auto assign = [&settings](auto assignments_for) {
         return [&settings, assignments_for](const Call& call) {
@@ -68,7 +68,7 @@ void add_setting_commands(Table& table, const Daemon& daemon, TrackedSettings& s
             return Answer();
         };
     };
-    table.offer("KEY", [&settings] { return settings.live().keys_that_can_change(); });
+    table.offer("KEY", [&settings] { return settings.keys_that_can_change(); });
     table.add(
         {"show config [PART]", "Every setting in force, or those with PART in their key", show});
     table.add(

@@ -8,11 +8,11 @@ namespace ronic::transport {
     std::string text = fmt::format("key {:#x} {} ({} bytes at {:#x})", access.key,
                                    memory::describe(reason), access.length, access.iova);
     if (reason == memory::Denial::kOutOfRange) {
-        const memory::KeyEntry& entry = *keys.in_slot_of(access.key);
+        const memory::KeyEntry& entry = *keys.by_index_of(access.key);
         text += fmt::format("; it covers {} bytes at {:#x}", entry.length, entry.iova);
     } else if (reason == memory::Denial::kNoRight) {
         text += fmt::format("; it has access flags {:#x}, and {:#x} is needed",
-                            keys.in_slot_of(access.key)->access, access.rights);
+                            keys.by_index_of(access.key)->access, access.rights);
     }
     return text;
 }

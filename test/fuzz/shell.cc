@@ -9,7 +9,7 @@
 #include "config/load.h"
 #include "control/cm/service.h"
 #include "shell/commands.h"
-#include "shell/tracked_settings.h"
+#include "shell/live_settings.h"
 #include "test/fuzz/target.h"
 #include "test/nic/fixture/cluster.h"
 #include "test/nic/fixture/promise.h"
@@ -112,7 +112,7 @@ private:
     traffic::Generator generator_;
     control::CmService cm_;
     shell::Daemon daemon_;
-    shell::TrackedSettings settings_;
+    shell::LiveSettings settings_;
     shell::Table table_;
     int pauses_ = 0;
 };
