@@ -4,7 +4,7 @@
 #include <prometheus/exposer.h>
 
 #include "config/settings.h"
-#include "nic/survey.h"
+#include "nic/objects/survey.h"
 #include "shell/metrics.h"
 
 namespace ronic::app {

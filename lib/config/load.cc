@@ -8,7 +8,7 @@
 #include "config/nics.h"
 #include "config/plan.h"
 #include "config/sections.h"
-#include "nic/shard_rules.h"
+#include "nic/shards/shard_rules.h"
 
 namespace ronic::config {
 namespace {

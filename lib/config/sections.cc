@@ -10,7 +10,7 @@
 #include "config/profiles.h"
 #include "config/scheduler.h"
 #include "net/ethernet_frame.h"
-#include "nic/shard_map.h"
+#include "nic/shards/shard_map.h"
 #include "wire/psn.h"
 
 namespace ronic::config {

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "memory/address_space.h"
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

@@ -11,7 +11,7 @@
 #include "control/shell_protocol.h"
 #include "memory/address_space.h"
 #include "nic/nic.h"
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

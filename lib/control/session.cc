@@ -13,8 +13,8 @@
 #include "control/event_pipe.h"
 #include "control/permissions.h"
 #include "control/refusals.h"
-#include "nic/context.h"
-#include "nic/shards.h"
+#include "nic/objects/context.h"
+#include "nic/shards/shards.h"
 
 namespace ronic::control {
 

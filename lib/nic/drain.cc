@@ -1,6 +1,6 @@
 #include "nic/drain.h"
 
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 
 namespace ronic::nic {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "nic/key_issuer.h"
+#include "nic/objects/key_issuer.h"
+#include "nic/objects/roster.h"
 #include "nic/own_resolver.h"
-#include "nic/roster.h"
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 
 namespace ronic::nic {
 namespace {

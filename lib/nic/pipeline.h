@@ -8,8 +8,8 @@
 #include "nic/nic.h"
 #include "nic/rx_stage.h"
 #include "nic/scheduler_stage.h"
-#include "nic/shard_port.h"
-#include "nic/steering_stage.h"
+#include "nic/shards/shard_port.h"
+#include "nic/shards/steering_stage.h"
 #include "nic/transport_stage.h"
 #include "nic/tx_stage.h"
 

@@ -35,8 +35,7 @@ config::Scenario scenario_in(const Script& script) {
 
 class Performance {
 public:
-    Performance(const shell::Daemon& daemon, shell::LiveSettings& settings,
-                const Channel& channel)
+    Performance(const shell::Daemon& daemon, shell::LiveSettings& settings, const Channel& channel)
         : daemon_(daemon),
           channel_(channel),
           script_(channel.receive<Script>()),

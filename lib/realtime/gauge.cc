@@ -1,7 +1,7 @@
 #include "realtime/gauge.h"
 
 #include "experiment/simulation/totals.h"
-#include "nic/survey.h"
+#include "nic/objects/survey.h"
 #include "realtime/channel.h"
 #include "runtime/lcore.h"
 

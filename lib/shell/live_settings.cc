@@ -4,7 +4,7 @@
 
 #include "config/listing.h"
 #include "config/load.h"
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 
 namespace ronic::shell {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <set>
 
-#include "nic/survey.h"
+#include "nic/objects/survey.h"
 #include "shell/commands.h"
 
 namespace ronic::shell {

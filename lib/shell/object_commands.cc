@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "base/words.h"
-#include "nic/shards.h"
-#include "nic/survey.h"
+#include "nic/objects/survey.h"
+#include "nic/shards/shards.h"
 #include "shell/commands.h"
 #include "transport/completions.h"
 

@@ -2,7 +2,7 @@
 #include <list>
 #include <mutex>
 
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 #include "shell/commands.h"
 
 namespace ronic::shell {

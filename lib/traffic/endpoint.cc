@@ -1,7 +1,7 @@
 #include "traffic/endpoint.h"
 
-#include "nic/context.h"
 #include "nic/nic.h"
+#include "nic/objects/context.h"
 
 namespace ronic::traffic {
 namespace {

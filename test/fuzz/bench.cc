@@ -2,7 +2,7 @@
 
 #include "cc/controllers.h"
 #include "config/load.h"
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/promise.h"
 
 namespace ronic::fuzz {

@@ -1,8 +1,8 @@
 // The short cuts for common packets change nothing: not a frame, a byte, a completion or a counter.
 #include <rapidcheck/gtest.h>
 
-#include "nic/context.h"
-#include "nic/survey.h"
+#include "nic/objects/context.h"
+#include "nic/objects/survey.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

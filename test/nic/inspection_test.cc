@@ -2,8 +2,8 @@
 // Also settings that change under traffic.
 #include <rapidcheck.h>
 
+#include "nic/objects/survey.h"
 #include "nic/pipeline.h"
-#include "nic/survey.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

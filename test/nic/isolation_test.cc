@@ -1,8 +1,8 @@
 // A second program on the same NIC, which knows every number of the first, can use none of them.
 #include <fcntl.h>
 
-#include "nic/context.h"
-#include "nic/key_issuer.h"
+#include "nic/objects/context.h"
+#include "nic/objects/key_issuer.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

@@ -1,7 +1,7 @@
 // What the specification leaves optional: SRQs, XRC, memory windows, SQD and rate limits.
 #include <fcntl.h>
 
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

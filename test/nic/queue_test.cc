@@ -1,7 +1,7 @@
 // The life of QPs and CQs: states, flushes, resets, notices, and rings that hold nonsense.
 #include <system_error>
 
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

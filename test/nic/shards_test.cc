@@ -1,10 +1,10 @@
 // A NIC whose QPs are spread over shards behaves as one NIC.
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 
 #include <fcntl.h>
 
-#include "nic/context.h"
-#include "nic/survey.h"
+#include "nic/objects/context.h"
+#include "nic/objects/survey.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

@@ -1,7 +1,7 @@
 // UC and UD: what arrives is whole and right, and what is not is dropped without an answer.
 #include <map>
 
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/pair.h"
 
 namespace ronic::test {

@@ -1,6 +1,6 @@
 #include "test/soak/credit_checker.h"
 
-#include "nic/shards.h"
+#include "nic/shards/shards.h"
 #include "test/nic/fixture/promise.h"
 
 namespace ronic::soak {

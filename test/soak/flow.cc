@@ -1,6 +1,6 @@
 #include "test/soak/flow.h"
 
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/cluster.h"
 #include "test/nic/fixture/promise.h"
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "test/nic/fixture/promise.h"
 
 namespace ronic::soak {

@@ -3,9 +3,9 @@
 #include <list>
 #include <set>
 
-#include "nic/context.h"
-#include "nic/shards.h"
-#include "nic/survey.h"
+#include "nic/objects/context.h"
+#include "nic/objects/survey.h"
+#include "nic/shards/shards.h"
 #include "test/nic/fixture/stream.h"
 #include "test/threads/rig.h"
 

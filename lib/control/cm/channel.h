@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "hostif/socket.h"
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

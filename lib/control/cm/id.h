@@ -11,7 +11,7 @@
 
 #include "cm/offers.h"
 #include "control/cm/socket_address.h"
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

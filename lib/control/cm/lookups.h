@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "nic/quota.h"
+#include "nic/objects/quota.h"
 
 namespace ronic::control {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "experiment/simulation/host_memory.h"
-#include "nic/context.h"
+#include "nic/objects/context.h"
 #include "sim/executor.h"
 #include "traffic/endpoint.h"
 

@@ -1,0 +1,34 @@
+// A completion queue, on the control path.
+#pragma once
+
+#include "nic/nic.h"
+#include "nic/objects/inventory.h"
+#include "transport/completion_queue.h"
+
+namespace ronic::nic {
+
+class Cq {
+public:
+    // `channel` may be null.
+    Cq(Nic& nic, const hostif::CqRing& ring, std::shared_ptr<transport::EventQueue> channel,
+       transport::EventQueue& async_events, uint64_t cookie)
+        : lease_(nic.inventory(), Resource::kCq),
+          channel_(std::move(channel)),
+          queue_(ring, {channel_.get(), cookie}, {&async_events, cookie}) {
+        if (nic.config().shards != 1) {
+            queue_.share();
+        }
+    }
+
+    uint32_t number() const { return lease_.slot(); }
+
+    // It belongs to the transport's thread; with shards, to any of theirs.
+    transport::CompletionQueue& queue() { return queue_; }
+
+private:
+    Inventory::Lease lease_;
+    std::shared_ptr<transport::EventQueue> channel_;
+    transport::CompletionQueue queue_;
+};
+
+}  // namespace ronic::nic

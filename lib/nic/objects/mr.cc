@@ -1,0 +1,113 @@
+#include "nic/objects/mr.h"
+
+#include <cerrno>
+
+#include "nic/shards/shards.h"
+
+namespace ronic::nic {
+namespace {
+
+constexpr uint32_t kKnownAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+                                  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+                                  IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB;
+
+// Flags from here up are hints that a device may ignore.
+constexpr uint32_t kOptionalAccess = ~(uint32_t{IBV_ACCESS_OPTIONAL_FIRST} - 1);
+
+void check_request(const hostif::RegisterMr& request) {
+    const uint32_t access = request.access & ~kOptionalAccess;
+    require((access & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP, "there is no on-demand paging");
+    require((access & ~kKnownAccess) == 0, EINVAL, "unknown access flags");
+    const bool peer_writes = (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0;
+    require(!peer_writes || (access & IBV_ACCESS_LOCAL_WRITE) != 0, EINVAL,
+            "remote write and atomic access need local write access");
+    require(request.length <= hostif::kMaxMrBytes, EINVAL, "the region is larger than max_mr_size");
+    require(request.address <= ~request.length && request.iova <= ~request.length, EINVAL,
+            "the region wraps around");
+    require(request.extent_count <= hostif::kMaxDirectExtents, EINVAL, "too many extents");
+}
+
+memory::Region make_region(memory::AddressSpace& space, const hostif::RegisterMr& request) {
+    check_request(request);
+    memory::Region region{&space, request.address};
+    uint64_t covered = 0;
+    for (const auto& extent : std::span(request.extents).first(request.extent_count)) {
+        const uint64_t offset = extent.address - request.address;
+        require(offset >= covered && offset <= request.length &&
+                    extent.size <= request.length - offset &&
+                    (extent.address | extent.size) % kPageSize == 0,
+                EINVAL, "a direct extent is not whole pages of its region");
+        region.direct.push_back({offset, extent.size, space.map(extent.pool_offset, extent.size)});
+        covered = offset + extent.size;
+    }
+    return region;
+}
+
+void insert_key(const Nic& nic, const memory::KeyEntry& entry) {
+    nic.shards().at_transports(
+        [&](transport::Engine& engine) { engine.core().keys.insert(entry); });
+}
+
+void erase_key(const Nic& nic, uint32_t key) {
+    nic.shards().at_transports([&](transport::Engine& engine) { engine.core().keys.erase(key); });
+}
+
+}  // namespace
+
+Mr::Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+       const hostif::RegisterMr& request)
+    : nic_(nic), key_(nic.key_issuer(), Resource::kMr) {
+    replace(space, std::move(pd), request);
+}
+
+void Mr::replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+                 const hostif::RegisterMr& request) {
+    auto region = std::make_unique<memory::Region>(make_region(space, request));
+    const bool zero_based = (request.access & IBV_ACCESS_ZERO_BASED) != 0;
+    const memory::KeyEntry entry{.key = key(),
+                                 .domain = pd->domain(),
+                                 .access = request.access,
+                                 .iova = zero_based ? 0 : request.iova,
+                                 .length = request.length,
+                                 .start = {region.get(), 0}};
+    nic_.shards().at_transports([&](transport::Engine& engine) {
+        memory::KeyTable& keys = engine.core().keys;
+        require(!keys.has_windows(key()), EBUSY, "a window is bound to the region");
+        keys.insert(entry);
+    });
+    region_ = std::move(region);
+    pd_ = std::move(pd);
+}
+
+Mr::~Mr() {
+    if (!revoked_) {
+        erase_key(nic_, key());
+    }
+}
+
+void Mr::revoke() {
+    nic_.shards().at_transports([&](transport::Engine& engine) {
+        memory::KeyTable& keys = engine.core().keys;
+        require(!keys.has_windows(key()), EBUSY, "a window is bound to the region");
+        keys.erase(key());
+    });
+    revoked_ = true;
+}
+
+Mw::Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type)
+    : nic_(nic), pd_(std::move(pd)), key_(nic.key_issuer(), Resource::kMw) {
+    // Binding one is a work request, which reaches only the keys of its own shard.
+    require(nic.config().shards == 1, EOPNOTSUPP,
+            "there are no memory windows under `runtime.placement: sharded`");
+    require(type == IBV_MW_TYPE_1 || type == IBV_MW_TYPE_2, EINVAL, "no such type of window");
+    using enum memory::KeyKind;
+    insert_key(nic_, {.key = first_key(),
+                      .domain = pd_->domain(),
+                      .kind = type == IBV_MW_TYPE_1 ? kWindowType1 : kWindowType2});
+}
+
+Mw::~Mw() {
+    erase_key(nic_, first_key());
+}
+
+}  // namespace ronic::nic

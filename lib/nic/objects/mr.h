@@ -1,0 +1,60 @@
+// Protection domains, memory regions and windows, on the control path.
+#pragma once
+
+#include "hostif/commands.h"
+#include "memory/key_table.h"
+#include "nic/nic.h"
+#include "nic/objects/key_issuer.h"
+
+namespace ronic::nic {
+
+class Pd {
+public:
+    explicit Pd(Nic& nic) : lease_(nic.inventory(), Resource::kPd) {}
+
+    memory::Domain domain() const { return static_cast<memory::Domain>(lease_.slot()); }
+
+private:
+    Inventory::Lease lease_;
+};
+
+// Its key works from construction to destruction.
+class Mr {
+public:
+    Mr(Nic& nic, memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+       const hostif::RegisterMr& request);
+    ~Mr();
+
+    uint32_t key() const { return key_.value(); }
+
+    // Gives its key to other memory, rights or domain, or throws and stays as it was: with EBUSY if
+    // a window is bound to it.
+    void replace(memory::AddressSpace& space, std::shared_ptr<Pd> pd,
+                 const hostif::RegisterMr& request);
+
+    // Ends its key. Throws EBUSY if a window is bound to it.
+    void revoke();
+
+private:
+    Nic& nic_;
+    std::shared_ptr<Pd> pd_;
+    KeyIssuer::Key key_;
+    std::unique_ptr<memory::Region> region_;
+    bool revoked_ = false;
+};
+
+// It starts unbound, and must be destroyed before the regions of its domain.
+class Mw {
+public:
+    Mw(Nic& nic, std::shared_ptr<Pd> pd, uint32_t type);
+    ~Mw();
+
+    uint32_t first_key() const { return key_.value(); }
+
+private:
+    Nic& nic_;
+    std::shared_ptr<Pd> pd_;
+    KeyIssuer::Key key_;
+};
+
+}  // namespace ronic::nic
