@@ -97,6 +97,10 @@ Script::Script(const Shape& shape, test::Program& sender, test::Program& receive
         Operation& last = operations.back();
         last.work.opcode = IBV_WR_RDMA_WRITE;
         last.trespasses = true;
+        // Its one NAK would count for nothing if it overtook the response to a READ.
+        if (shape.reliable()) {
+            last.work.flags |= IBV_SEND_FENCE;
+        }
         last.data.resize(std::max<size_t>(last.data.size(), 1));
         // After an invalidation any place is out of bounds. Otherwise it goes a byte too far.
         const size_t end = target.size() - (shape.window ? kUnwindowed : 0);
