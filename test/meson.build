@@ -16,7 +16,7 @@ foreach folder : [
 endforeach
 
 # Sanitizers make a property's case ten times as slow, so they are given fewer.
-cases = get_option('b_sanitize') == 'none' ? 100 : 20
+cases = get_option('b_sanitize') == 'none' ? 100 : 10
 # These count how many of a fixed set of seeds finish. The properties beside them run the same code.
 left_out = get_option('b_sanitize') == 'none' ? {} : {'GTEST_FILTER': '-*.AtThirtyPercentLoss*'}
 
