@@ -74,7 +74,7 @@ public:
     }
 
     std::vector<std::string> words() const {
-        std::vector<std::string> words = settings_.live().keys_that_can_change();
+        std::vector<std::string> words = settings_.keys_that_can_change();
         std::erase_if(words, [](const std::string& key) { return key.starts_with("nics."); });
         for (const shell::Command* command : table_.starting_with({})) {
             const std::string& syntax = command->syntax;

@@ -25,16 +25,17 @@ struct Stranger : testing::Test, Pair {
         return outcomes(qp.send_cq);
     }
 
+    Program stranger{a.nic, 99};
+    Mr own = stranger.add_mr(kMtu);
+    std::vector<std::byte> before = local.copy(0, kRegionSize);
+
+protected:
     void TearDown() override {
         EXPECT_EQ(local.copy(0, kRegionSize), before);
         write(1, kMtu);
         run();
         EXPECT_EQ(outcomes(requester.send_cq), "1 SUCCESS");
     }
-
-    Program stranger{a.nic, 99};
-    Mr own = stranger.add_mr(kMtu);
-    std::vector<std::byte> before = local.copy(0, kRegionSize);
 };
 
 TEST_F(Stranger, CannotUseAKeyAsItsLocalOne) {
