@@ -101,9 +101,9 @@ public:
 
 private:
     // Indices are random, so their low bits pick a chain. The number of chains is fixed, because
-    // rehashing would hold up the data path; they take memory only as they come into use.
+    // rehashing would hold up the data path; they take 256 KiB once all have been used.
     using Chain = std::forward_list<KeyEntry>;
-    static constexpr uint32_t kChains = 1U << 18;
+    static constexpr uint32_t kChains = 1U << 15;
 
     static uint32_t chain_of(uint32_t key) { return key_index(key) % kChains; }
 

@@ -123,7 +123,7 @@ def test_kills_at_random_moments_spare_the_bystander_and_leak_nothing(sandbox: S
     # A short time-wait, so that the connection manager soon forgets the dead.
     daemon = sandbox.daemon("--set", "cm.ack_timeout=10", "--set", "cm.response_timeout=12")
     draw = random.Random(kills)
-    sizes = []
+    sizes = [memory_bytes(daemon.process, "RssAnon")]
 
     def kill_beside_a_bystander() -> None:
         with Bystander(daemon):
@@ -133,8 +133,8 @@ def test_kills_at_random_moments_spare_the_bystander_and_leak_nothing(sandbox: S
     for _ in range(2):
         assert_frees_everything(daemon, kill_beside_a_bystander)
         sizes.append(memory_bytes(daemon.process, "RssAnon"))
-    print(f"bytes after each round: {sizes}; {holdings(daemon)}; {thread_count(daemon.process)}")
-    assert sizes[1] - sizes[0] < 2 * MIB, sizes
+    print(f"bytes at first and after each round: {sizes}; {holdings(daemon)}; {thread_count(daemon.process)}")
+    assert sizes[2] - sizes[1] < MIB, sizes
 
 
 @pytest.mark.parametrize("direct", ["true", "false"])
