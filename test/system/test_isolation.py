@@ -86,15 +86,15 @@ def test_keys_follow_neither_the_seed_nor_each_other(sandbox: Sandbox) -> None:
 
 
 def test_program_cannot_flood_the_log(sandbox: Sandbox) -> None:
-    daemon = sandbox.daemon("--set", "quotas.process.connections=1")
+    daemon = sandbox.daemon("--set", "quotas.process.connections=3")
     attempts = 3000
     knock = ("import socket, sys\n"
              "def knock():\n"
              "    client = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
              "    client.connect(sys.argv[1])\n"
              "    return client\n"
-             "held = knock()\n"
-             f"for _ in range({attempts}): assert b'allows only 1' in knock().recv(200)\n")
+             "held = [knock() for _ in range(3)]\n"
+             f"for _ in range({attempts}): assert b'allows only 3' in knock().recv(200)\n")
     sandbox.run("/usr/bin/python3", "-c", knock, daemon.socket).check()
     assert 1000 <= daemon.process.stderr.count("refused a connection") < attempts - 1000
     assert "ronic0" in daemon.stats()
