@@ -23,10 +23,6 @@ def descriptor_count(process: Process) -> int:
     return len(os.listdir(f"/proc/{process.pid}/fd"))
 
 
-def thread_count(process: Process) -> int:
-    return len(os.listdir(f"/proc/{process.pid}/task"))
-
-
 def shared_mapping_count(process: Process) -> int:
     return sum(line.split()[1].endswith("s") for line in _read(process, "maps").splitlines())
 

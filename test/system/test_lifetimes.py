@@ -10,7 +10,7 @@ import pytest
 from bystander import Bystander
 from harness import CONDITION_TIMEOUT_S, Daemon, Process, Sandbox, wait_until
 from links import FOR_EVER, Program, byte_checker, over_memif, over_ring, perftest, pingpong
-from procfs import MIB, descriptor_count, memory_bytes, shared_mapping_count, thread_count
+from procfs import MIB, descriptor_count, memory_bytes, shared_mapping_count
 
 GAUGES = ("contexts", "pds", "mrs", "cqs", "qps", "mws", "srqs", "ahs", "xrcds", "cm_ids")
 RETRIES_EXCEEDED = "Failed status 12:"  # IBV_WC_RETRY_EXC_ERR, as perftest prints it.
@@ -133,7 +133,7 @@ def test_kills_at_random_moments_spare_the_bystander_and_leak_nothing(sandbox: S
     for _ in range(2):
         assert_frees_everything(daemon, kill_beside_a_bystander)
         sizes.append(memory_bytes(daemon.process, "RssAnon"))
-    print(f"bytes at first and after each round: {sizes}; {holdings(daemon)}; {thread_count(daemon.process)}")
+    print(f"bytes at first and after each round: {sizes}; held: {holdings(daemon)}")
     assert sizes[2] - sizes[1] < MIB, sizes
 
 
