@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <set>
 
+#include "base/numbers.h"
 #include "config/parsers.h"
 
 namespace ronic::config {
@@ -21,12 +21,11 @@ struct FileMode {
         if (digits.starts_with("0o")) {
             digits.remove_prefix(2);
         }
-        mode_t mode = 0;
-        const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), mode, kOctal);
-        if (error != std::errc() || stop != digits.end() || mode > ACCESSPERMS) {
+        const std::optional<mode_t> mode = to_number<mode_t>(digits, kOctal);
+        if (!mode || *mode > ACCESSPERMS) {
             value.mismatch(kExpected);
         }
-        return mode;
+        return *mode;
     }
     static Written written(mode_t mode) { return fmt::format("{:04o}", mode); }
 };

@@ -5,22 +5,19 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <charconv>
-
 #include "base/check.h"
+#include "base/numbers.h"
 
 namespace ronic::control {
 namespace {
 
 // As with chown, a word that is nobody's name may be a number.
 id_t numeric_id(const std::string& word, const std::string& key) {
-    id_t id = 0;
-    const char* end = word.data() + word.size();
-    const auto [stop, error] = std::from_chars(word.data(), end, id);
-    if (error != std::errc() || stop != end) {
+    const std::optional<id_t> id = to_number<id_t>(word);
+    if (!id) {
         throw std::runtime_error(fmt::format("{}: this system knows no {:?}", key, word));
     }
-    return id;
+    return *id;
 }
 
 }  // namespace

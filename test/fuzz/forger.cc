@@ -2,6 +2,7 @@
 
 #include "net/arp.h"
 #include "net/discovery.h"
+#include "transport/queue_pair.h"
 #include "wire/frame_writer.h"
 #include "wire/pause.h"
 
@@ -11,28 +12,16 @@ namespace {
 constexpr uint32_t kLongestPayload = 4100;
 constexpr uint32_t kLongestExtra = 64;
 
-wire::Service service_of(ibv_qp_type type) {
-    switch (type) {
-        case IBV_QPT_RC:
-            return wire::Service::kRc;
-        case IBV_QPT_UC:
-            return wire::Service::kUc;
-        case IBV_QPT_UD:
-            return wire::Service::kUd;
-        default:
-            return wire::Service::kXrc;
-    }
-}
-
 // FrameWriter needs one that it knows. The others come of damage.
 uint8_t choose_wire_opcode(Input& input, ibv_qp_type type) {
-    const auto service = static_cast<uint8_t>(service_of(type));
+    const auto service = static_cast<uint8_t>(transport::service_for(type));
     const uint8_t opcode = input.about<uint8_t>(service | input.below(24));
     if (wire::kOpcodes[opcode].known()) {
         return opcode;
     }
-    return input.flag() ? wire::kCnpOpcode
-                        : wire::make_opcode(service_of(type), wire::Operation::kSendOnly);
+    return input.flag()
+               ? wire::kCnpOpcode
+               : wire::make_opcode(transport::service_for(type), wire::Operation::kSendOnly);
 }
 
 wire::Path path_to(Input& input, const Side& side) {
