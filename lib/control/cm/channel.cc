@@ -343,9 +343,6 @@ private:
     CmEvents events_;
 };
 
-CmChannel::CmChannel(CmService& service)
-    : commands_(std::make_unique<Commands>(service, service.unlimited_client())) {}
-
 CmChannel::CmChannel(CmService& service, std::span<nic::Nic* const> nics,
                      std::shared_ptr<nic::Account> account)
     : commands_(std::make_unique<Commands>(service, service.client(nics, std::move(account)))) {}

@@ -12,8 +12,6 @@ class CmService;
 
 class CmChannel {
 public:
-    // On every NIC, and with no quotas.
-    explicit CmChannel(CmService& service);
     CmChannel(CmService& service, std::span<nic::Nic* const> nics,
               std::shared_ptr<nic::Account> account);
     // Destroys its ids, which disconnects or rejects their peers.

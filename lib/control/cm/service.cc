@@ -87,14 +87,6 @@ std::shared_ptr<const CmClient> CmService::client(std::span<nic::Nic* const> nic
     return std::make_shared<CmClient>(std::move(client));
 }
 
-std::shared_ptr<const CmClient> CmService::unlimited_client() {
-    CmClient client;
-    for (CmDevice& device : devices_) {
-        client.devices.push_back(&device);
-    }
-    return std::make_shared<CmClient>(std::move(client));
-}
-
 void CmService::add_counters_to(CounterValues& values, const nic::Nic& nic) const {
     for (const CmDevice& device : devices_) {
         if (&device.nic() == &nic) {

@@ -26,9 +26,6 @@ public:
     std::shared_ptr<const CmClient> client(std::span<nic::Nic* const> nics,
                                            std::shared_ptr<nic::Account> account);
 
-    // One that may use them all, and has no quotas.
-    std::shared_ptr<const CmClient> unlimited_client();
-
     // Those among the counters that also fall.
     static constexpr std::array kGauges = {"cm_connections", "cm_ids", "cm_listeners"};
     void add_counters_to(CounterValues& values, const nic::Nic& nic) const;

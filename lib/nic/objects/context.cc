@@ -39,7 +39,8 @@ DoorbellPage& Context::page() const {
 
 QueryDevice::Reply Context::execute(const QueryDevice& /*request*/) const {
     const Config& config = nic_.config();
-    const Account unlimited("", daemon_limits(0));
+    // A context that the daemon opens for itself has no account.
+    static const Account unlimited("", daemon_limits(0));
     const auto most = [&](Quota quota) {
         return static_cast<uint32_t>((account_ ? *account_ : unlimited).limit(quota));
     };
