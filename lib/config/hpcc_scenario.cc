@@ -28,8 +28,7 @@ constexpr uint32_t kLargestPayload = 16'384;
 constexpr double kLongestSeconds = 1e5;
 
 [[noreturn]] void refuse_key(const HpccKeys& keys, const std::string& key, std::string_view why) {
-    const hpcc::Setting* setting = keys.find(key);
-    throw Error(setting != nullptr ? setting->origin : "", key, why);
+    throw Error(keys.origin(key), key, why);
 }
 
 std::string named_file(const HpccKeys& keys, const std::string& key, Files& files) {

@@ -63,6 +63,8 @@ public:
     void assign(const std::string& key_equals_value);
 
     const Setting* find(const std::string& key) const;
+    // Where the key was set, or the file that lacks it.
+    const std::string& origin(const std::string& key) const;
 
     bool flag(const std::string& key, bool fallback) const;
     double number(const std::string& key, double fallback, double least, double most) const;

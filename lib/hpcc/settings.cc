@@ -163,6 +163,11 @@ const Setting* Settings::find(const std::string& key) const {
     return &found->second.setting;
 }
 
+const std::string& Settings::origin(const std::string& key) const {
+    const Setting* setting = find(key);
+    return setting != nullptr ? setting->origin : file_;
+}
+
 bool Settings::flag(const std::string& key, bool fallback) const {
     return converted(find(key), fallback,
                      [](const Setting& one) { return only_value(one).flag(); });

@@ -91,6 +91,7 @@ def test_flows_that_outlast_the_stop_time_are_reported(sandbox: Sandbox) -> None
     ({"config": CONFIG + "CC_MODE 10\n"}, "config.txt:7: CC_MODE: expected 1"),
     ({"flows": "1\n1 0 3 100 1000 2\n"}, "flow.txt:2: node 0 is not a host"),
     ({"topology": TOPOLOGY.replace("100Gbps", "25Gbps", 1)}, "KMIN_MAP: has no value for links"),
+    ({"config": re.sub("KMIN_MAP.*", "", CONFIG)}, "config.txt: KMIN_MAP: has no value for links"),
     ({"topology": TOPOLOGY.replace("3 0 100", "2 0 100")}, "topology.txt: the host h2 has 2 links"),
 ])
 def test_a_mistake_is_named(sandbox: Sandbox, inputs: dict[str, str], message: str) -> None:
