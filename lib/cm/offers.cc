@@ -4,12 +4,10 @@
 #include <cerrno>
 
 #include "base/check.h"
+#include "wire/ack_delay.h"
 
 namespace ronic::cm {
 namespace {
-
-// How long our QPs may take to acknowledge: 134 ms, as Soft-RoCE says of its own.
-constexpr uint8_t kAckDelay = 15;
 
 void fill(wire::Bytes field, wire::ConstBytes private_data) {
     require(private_data.size() <= field.size(), EINVAL, "the private data are too long");
@@ -63,7 +61,7 @@ Rep make_rep(Transport transport, const Offer& offer, const Guid& guid) {
                           static_cast<uint8_t>(offer.vendor_id >> 8),
                           static_cast<uint8_t>(offer.vendor_id)},
             .responder_resources = offer.responder_resources,
-            .target_ack_delay = kAckDelay,
+            .target_ack_delay = wire::kAckDelayExponent,
             .rnr_retry_count = std::min(offer.rnr_retry_count, kMaxRetryCount),
             .guid = guid};
     if (transport == Transport::kXrc) {

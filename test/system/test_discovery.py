@@ -32,6 +32,7 @@ def test_default_device_is_an_active_roce_v2_port(daemon: Daemon, device: str,
     assert info["state"].startswith("PORT_ACTIVE")
     assert info["link_layer"] == "Ethernet"
     assert info["active_mtu"].startswith("4096")
+    assert info["local_ca_ack_delay"] == "15"
     assert not info["atomic_cap"].startswith("ATOMIC_NONE")
     assert re.fullmatch(r"fe80:.*, RoCE v2", info["GID[0]"])
     assert info["GID[1]"] == info["GID[3]"] == f"::ffff:{address}, RoCE v2"

@@ -3,6 +3,7 @@
 #include "drivers/verbs/commands/mtu.h"
 #include "drivers/verbs/queues/clock.h"
 #include "hostif/link_rate.h"
+#include "wire/ack_delay.h"
 
 namespace ronic::verbs {
 namespace {
@@ -10,9 +11,6 @@ namespace {
 // The codes of the InfiniBand specification's PortInfo.
 constexpr uint8_t kPhysicallyDisabled = 3;
 constexpr uint8_t kPhysicallyUp = 5;
-
-// 4.096 us times two to this power: a daemon that shares its core may answer that late.
-constexpr uint8_t kAckDelayExponent = 12;
 
 constexpr uint32_t kCapabilities = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
                                    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SRQ_RESIZE |
@@ -52,7 +50,7 @@ ib_uverbs_query_device_resp describe_device(Context& context) {
             .max_srq_wr = hostif::kMaxQueueDepth,
             .max_srq_sge = hostif::kMaxSges,
             .max_pkeys = 1,
-            .local_ca_ack_delay = kAckDelayExponent,
+            .local_ca_ack_delay = wire::kAckDelayExponent,
             .phys_port_cnt = 1};
 }
 
