@@ -113,6 +113,14 @@ def test_mckey_receives_what_is_sent_to_its_group(daemon: Daemon) -> None:
     assert daemon.stats()["ronic0"]["port_rcv_packets"] >= 10
 
 
+def test_join_beyond_the_quota_of_groups_is_refused(sandbox: Sandbox) -> None:
+    daemon = sandbox.daemon("--set", "quotas.process.cm_groups=2")
+    sender = ("mckey", "-m", GROUP, "-b", CLIENT, "-s", "-c")
+    assert "failure joining: Cannot allocate memory" in daemon.run(*sender, 3).stderr
+    assert "quotas.process.cm_groups allows only 2" in daemon.process.stderr
+    daemon.run(*sender, 2).check()
+
+
 def test_rcopy_copies_a_file_over_rsockets(daemon: Daemon) -> None:
     contents = random.Random(1).randbytes(3 * MIB + 1)
     source, copy = daemon.sandbox.new_path("source"), daemon.sandbox.new_path("copy")
