@@ -11,8 +11,8 @@ from typing import Sequence
 
 import pytest
 
-from harness import (BUILD, PROGRAMS_FOLDER, RUN_TIMEOUT_S, Argument, Daemon, Process, Sandbox,
-                     wait_until)
+from harness import (BUILD, PROGRAMS_FOLDER, RUN_TIMEOUT_S, Argument, Daemon, Process, Result,
+                     Sandbox, wait_until)
 from links import LOOPBACK, Ends, Link, free_port, listens, over_ring
 from procfs import MIB, memory_bytes
 
@@ -21,6 +21,7 @@ CLIENT = "127.77.0.2"
 GROUP = "239.1.2.3"
 MTU = 4096
 CHURN_CASE = "many_connections_come_and_go"
+QPERF_ATTEMPTS = 3
 # So that a message is sent again after 0.3 s, not 4.8 s.
 IMPATIENT = ("--set", "cm.response_timeout=15", "--set", "cm.ack_timeout=15")
 
@@ -141,13 +142,23 @@ def test_perftest_connects_through_the_cm(daemon: Daemon, tool: str) -> None:
     assert_connected(link, 2, 100)
 
 
+def run_qperf(daemon: Daemon, tests: Command) -> Result:
+    """qperf 0.4.11 announces its port before it listens, so a client can come too early."""
+    for _ in range(QPERF_ATTEMPTS):
+        port = free_port()
+        server = daemon.start("qperf", "-lp", port)
+        server.wait_for(lambda: listens(server, port), "the server to listen")
+        result = daemon.run("qperf", "-lp", port, "-cm1", "-t", 1, SERVER, *tests)
+        server.kill()
+        if "Event rejected" not in result.stdout + result.stderr:
+            break
+    return result
+
+
 def test_qperf_connects_through_the_cm(daemon: Daemon) -> None:
     tests = ("rc_bw", "rc_bi_bw", "rc_lat", "rc_rdma_read_bw", "rc_rdma_read_lat",
              "rc_rdma_write_bw", "rc_rdma_write_lat", "rc_rdma_write_poll_lat")
-    port = free_port()
-    server = daemon.start("qperf", "-lp", port)
-    server.wait_for(lambda: listens(server, port), "the server to listen")
-    result = daemon.run("qperf", "-lp", port, "-cm1", "-t", 1, SERVER, *tests).check()
+    result = run_qperf(daemon, tests).check()
     assert result.stdout.count(" = ") == len(tests), str(result)
     assert_connected(over_ring(daemon), len(tests), 1000)
 
