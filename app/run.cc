@@ -37,8 +37,8 @@ std::optional<int> run_privately(const RunOptions& options, const std::string& l
     if (socket && !knock(*socket)) {
         throw std::runtime_error(fmt::format(
             "--hosts, --seed, --clock, --config, --set and --iface cannot change the daemon that "
-            "is already "
-            "listening at {}; drop them to join it, or drop --socket to get a private daemon",
+            "is already listening at {}; drop them to join it, or drop --socket to get a private "
+            "daemon",
             *socket));
     }
     const auto export_from = [&](const std::string& path) {

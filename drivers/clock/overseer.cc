@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "drivers/clock/calls/calls.h"
+#include "base/timespec.h"
 #include "drivers/clock/programs.h"
 #include "drivers/clock/signal_check.h"
 
@@ -145,12 +145,7 @@ Thread* Overseer::adopt(pid_t id) {
     }
     if (scene_.command == 0) {
         scene_.command = id;
-        for (const int fd : numbers_in(fmt::format("/proc/{}/fd", id))) {
-            if (struct stat file{};
-                stat(fmt::format("/proc/{}/fd/{}", id, fd).c_str(), &file) == 0) {
-                scene_.inherited.emplace(file.st_dev, file.st_ino);
-            }
-        }
+        scene_.outside.note_files_of(id);
     }
     return born;
 }
@@ -167,6 +162,7 @@ void Overseer::take_call() {
     thread->lends_memory = false;
     thread->copies_much = false;
     thread->waits_in_real_time = false;
+    thread->connects_to_outside = false;
     for (Thread* sibling : thread->process->threads) {
         sibling->user_time_at_last_look.reset();
     }
@@ -269,7 +265,7 @@ bool Overseer::writes_to_outside(const Thread& thread) const {
     struct stat file{};
     const std::string path = fmt::format("/proc/{}/fd/{}", thread.id, thread.call.integer(0));
     return proc_file(thread.id, "syscall").starts_with(fmt::format("{} ", number)) &&
-           stat(path.c_str(), &file) == 0 && scene_.comes_from_outside(file);
+           stat(path.c_str(), &file) == 0 && scene_.outside.has(file);
 }
 
 void Overseer::probe(Thread& thread, const ThreadStatus& status) {

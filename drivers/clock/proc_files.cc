@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +12,7 @@
 
 #include "base/descriptor.h"
 #include "base/numbers.h"
+#include "base/timespec.h"
 #include "host/virtual_clock.h"
 
 namespace ronic::virtual_clock {
@@ -68,7 +70,7 @@ Nanos user_time_of(pid_t process) {
     const auto clock = static_cast<clockid_t>((~static_cast<unsigned>(process) << 3) | 1);
     timespec used{};
     clock_gettime(clock, &used);
-    return std::chrono::seconds(used.tv_sec) + Nanos(used.tv_nsec);
+    return from_timespec(used);
 }
 
 std::vector<pid_t> numbers_in(const std::string& folder) {
@@ -81,6 +83,23 @@ std::vector<pid_t> numbers_in(const std::string& folder) {
         }
     }
     return numbers;
+}
+
+std::vector<FileId> files_in_set(int fd) {
+    // The device is in the kernel's own form.
+    constexpr unsigned kMinorBits = 20;
+    std::vector<FileId> files;
+    std::ifstream info(fmt::format("/proc/self/fdinfo/{}", fd));
+    for (std::string line; std::getline(info, line);) {
+        const size_t inode = line.find(" ino:");
+        const size_t device = line.find(" sdev:");
+        if (line.starts_with("tfd:") && device != std::string::npos) {
+            const auto number = std::stoul(line.substr(line.find(':', device) + 1), nullptr, 16);
+            files.emplace_back(makedev(number >> kMinorBits, number & ((1U << kMinorBits) - 1)),
+                               std::stoul(line.substr(line.find(':', inode) + 1), nullptr, 16));
+        }
+    }
+    return files;
 }
 
 std::string virtual_cpu_info() {

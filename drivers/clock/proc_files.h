@@ -13,6 +13,7 @@
 namespace ronic::virtual_clock {
 
 using SignalSet = uint64_t;
+using FileId = std::pair<dev_t, ino_t>;
 
 constexpr SignalSet signal_bit(int number) {
     return SignalSet{1} << (number - 1);
@@ -44,6 +45,9 @@ Nanos user_time_of(pid_t process);
 
 // The entries of a folder that are numbers, such as those of /proc/PID/task.
 std::vector<pid_t> numbers_in(const std::string& folder);
+
+// What an epoll set watches, by our own descriptor for it. Nothing for any other file.
+std::vector<FileId> files_in_set(int fd);
 
 // This machine's /proc/cpuinfo, with the rate of the virtual timestamp counter.
 std::string virtual_cpu_info();

@@ -7,8 +7,15 @@
 #include <algorithm>
 
 namespace ronic::virtual_clock {
+namespace {
 
 using State = Thread::State;
+
+bool waits_for_news(const Thread* thread) {
+    return thread->state == State::kWaiting && thread->wait.idle;
+}
+
+}  // namespace
 
 std::vector<Thread*> listed(const Roster::Threads& threads) {
     std::vector<Thread*> list;
@@ -98,10 +105,15 @@ void Roster::set_waiting(Thread& thread, Wait wait) {
     }
 }
 
+bool Roster::polls(pid_t process) const {
+    const auto found = processes_.find(process);
+    return found != processes_.end() && std::ranges::any_of(found->second.threads, waits_for_news);
+}
+
 void Roster::tell_news(Process& process, Instant now) {
     ++process.news;
     for (Thread* thread : process.threads) {
-        if (thread->state == State::kWaiting && thread->wait.idle) {
+        if (waits_for_news(thread)) {
             set_ready(*thread, now, Wake::kEvent);
         }
     }

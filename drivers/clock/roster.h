@@ -29,6 +29,8 @@ public:
     void set_ready(Thread& thread, Instant due, Wake wake);
     void set_waiting(Thread& thread, Wait wait);
 
+    // Whether any of its threads waits for news.
+    bool polls(pid_t process) const;
     // Wakes its threads that poll or spin.
     void tell_news(Process& process, Instant now);
 

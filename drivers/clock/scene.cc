@@ -49,8 +49,4 @@ void Scene::name(const Thread& thread, const std::string& reason) {
     }
 }
 
-bool Scene::comes_from_outside(const struct stat& file) const {
-    return inherited.contains({file.st_dev, file.st_ino});
-}
-
 }  // namespace ronic::virtual_clock

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "drivers/clock/outside.h"
 #include "drivers/clock/roster.h"
 #include "drivers/clock/timers.h"
 #include "drivers/clock/turns.h"
@@ -23,9 +24,6 @@ struct Scene {
     // Says, once for each program and reason, that the clock cannot hold it.
     void name(const Thread& thread, const std::string& reason);
 
-    // Whether the command inherited the file, so that its other end may be outside.
-    bool comes_from_outside(const struct stat& file) const;
-
     daemon::ClockConfig config;
     Log log;
     Instant now{};
@@ -34,12 +32,12 @@ struct Scene {
     Roster roster;
     Turns turns;
     Timers timers;
+    Outside outside;
     Random random;  // The programs'.
     std::string cpu_info;
 
     pid_t command = 0;
-    bool has_debugger = false;  // Or has had.
-    std::set<std::pair<dev_t, ino_t>> inherited;
+    bool has_debugger = false;                // Or has had.
     std::multimap<Instant, pid_t> doorbells;  // The processes that rang them.
 
     // What may have happened since it was last looked for.

@@ -83,21 +83,18 @@ bool threads_have_given_up(const Scene& scene, Instant limit) {
     });
 }
 
-bool has_later_deadline(const Scene& scene) {
-    return scene.timers.next_due() != kNever ||
-           std::ranges::any_of(scene.roster.all(), [](const auto& entry) {
-               return !entry.second->wait.idle && entry.second->due != kNever;
-           });
+Instant next_own_deadline(const Scene& scene) {
+    Instant first = scene.timers.next_due();
+    for (const auto& [number, thread] : scene.roster.all()) {
+        first = thread->wait.idle ? first : std::min(first, thread->due);
+    }
+    return first;
 }
 
 bool waits_for_outside(const Scene& scene) {
-    const auto is_inherited = [&](const Wait::File& file) {
-        struct stat status{};
-        return fstat(file.copy.get(), &status) == 0 && scene.comes_from_outside(status);
-    };
     return std::ranges::any_of(scene.roster.all(), [&](const auto& entry) {
         const Thread& thread = *entry.second;
-        return std::ranges::any_of(thread.wait.files, is_inherited) ||
+        return scene.outside.may_wake(thread) ||
                (thread.state == Thread::State::kInKernel &&
                 (thread.waits_in_real_time || status_of(thread.id).state == 'T'));
     });

@@ -9,11 +9,11 @@ namespace ronic::virtual_clock {
 // given long enough for theirs.
 bool threads_have_given_up(const Scene& scene, Instant limit);
 
-// Whether a timer, or a timeout of a thread's own, would come in the end.
-bool has_later_deadline(const Scene& scene);
+// The first timer, or timeout of a thread's own.
+Instant next_own_deadline(const Scene& scene);
 
-// Whether something outside the command may still wake one: its input, SIGCONT, or a timeout that
-// is in real time.
+// Whether something outside the command may still wake one: its input, a server, SIGCONT, or a
+// timeout that is in real time.
 bool waits_for_outside(const Scene& scene);
 
 // A line for each thread.

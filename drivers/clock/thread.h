@@ -52,6 +52,7 @@ struct Wait {
     SignalSet awaited = 0;
     // It polls or spins, and so waits for its process's news. The deadline is not its own.
     bool idle = false;
+    std::optional<bool> keeps_real_time;  // Once Outside has looked.
 };
 
 enum class Wake : uint8_t { kNotWaited, kEvent, kTimeout, kSignal };
@@ -81,6 +82,11 @@ struct Thread {
         kFree,      // In real time.
     };
 
+    struct Moment {
+        Instant on_the_clock{};
+        Instant real{};
+    };
+
     pid_t id = 0;
     pid_t own_id = 0;     // In the command's PID namespace.
     uint64_t number = 0;  // In the order of birth, which is the order of turns at one instant.
@@ -89,6 +95,7 @@ struct Thread {
 
     Call call;
     Instant called_at{};
+    Moment tried_at;
     Instant due = kNever;
     Wait wait;
     Wake wake = Wake::kNotWaited;
@@ -98,6 +105,7 @@ struct Thread {
     bool copies_much = false;
     std::optional<Nanos> user_time_at_last_look;
     bool waits_in_real_time = false;
+    bool connects_to_outside = false;
 
     bool may_have_signal = false;
     Interruption interruption = Interruption::kEndsCall;  // Of a wait that a signal has ended.

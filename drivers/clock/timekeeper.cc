@@ -25,8 +25,13 @@ constexpr Nanos kSignalCheckInterval = 100ms;
 constexpr Nanos kOutsideInterval = 20ms;
 constexpr Nanos kGrace = 300ms;
 
+// In real time. A shorter wait for the outside is not worth a warning.
+constexpr Nanos kNoticeableHold = 1s;
+
 // In virtual time, for the processes that the command leaves, such as a server in the background.
+// They have the longer time only to sleep, or to wait out a timeout.
 constexpr Nanos kTimeToFinish = 1ms;
+constexpr Nanos kTimeToWakeUp = 10s;
 
 // The command's threads share one processor, which is that of the first NIC's profile.
 host::ClockCosts costs_for(const daemon::Settings& settings) {
@@ -62,6 +67,10 @@ Timekeeper::Ending Timekeeper::run() {
     while (overseer_.wait_for_threads() && take_step()) {
     }
     for (const auto& [id, process] : scene_.roster.processes()) {
+        if (command_ended_ && ending_ == Ending::kCommandEnded) {
+            scene_.log(fmt::format("{} has outlived the command, and is killed",
+                                   process.threads.front()->description()));
+        }
         process.kill();
     }
     return ending_;
@@ -92,7 +101,7 @@ bool Timekeeper::take_step() {
     }
     holder_ = 0;
     if (scene_.roster.process(scene_.command) == nullptr) {
-        last_moment_ = std::min({last_moment_, scene_.now + kTimeToFinish, limit_});
+        command_ended_ = command_ended_.value_or(scene_.now);
         if (scene_.roster.all().empty()) {
             return false;
         }
@@ -136,6 +145,7 @@ void Timekeeper::wake_for_files() {
     for (const pid_t id : nics_.take_processes_with_news()) {
         if (Process* process = scene_.roster.process(id)) {
             scene_.roster.tell_news(*process, scene_.now);
+            last_delivery_ = scene_.now;
         }
     }
 }
@@ -178,6 +188,7 @@ void Timekeeper::name_if_not_held(Thread& thread, int error) {
 }
 
 void Timekeeper::carry_out(Thread& thread, Verdict verdict) {
+    thread.tried_at = {scene_.now, std::chrono::steady_clock::now()};
     if (auto* wait = std::get_if<Wait>(&verdict)) {
         thread.habits.waited = !wait->idle;
         thread.habits.stirred |= !wait->idle;
@@ -217,8 +228,20 @@ bool Timekeeper::debugger_holds_time() const {
     });
 }
 
+// Of the run. Traffic that outlives the command could go on for ever, and is slow to simulate.
+Instant Timekeeper::last_moment() const {
+    if (!command_ended_) {
+        return kNever;
+    }
+    const Instant soon = *command_ended_ + kTimeToFinish;
+    const Instant deadline = next_own_deadline(scene_);
+    const bool awaits_it = last_delivery_ <= soon && deadline <= *command_ended_ + kTimeToWakeUp;
+    return std::min(awaits_it ? std::max(deadline, soon) : soon, limit_);
+}
+
 bool Timekeeper::move_time_on() {
-    if (scene_.now >= last_moment_) {
+    const Instant last = last_moment();
+    if (scene_.now >= last) {
         return false;
     }
     if (const Instant real = std::chrono::steady_clock::now(); real >= next_signal_check_) {
@@ -230,9 +253,10 @@ bool Timekeeper::move_time_on() {
         return overseer_.wait_for_outside(kOutsideInterval);
     }
     const Instant doorbell = scene_.doorbells.empty() ? kNever : scene_.doorbells.begin()->first;
-    const Instant others = std::min({scene_.timers.next_due(), doorbell, last_moment_});
+    const Instant others = std::min({scene_.timers.next_due(), doorbell, last});
     const Thread* next = scene_.roster.next();
-    if (std::min(others, nics_.next_event()) > limit_ && threads_have_given_up(scene_, limit_)) {
+    const Instant next_event = nics_.next_event();
+    if (std::min(others, next_event) > limit_ && threads_have_given_up(scene_, limit_)) {
         return wait_at_standstill();
     }
     if (scene_.now >= limit_) {
@@ -240,7 +264,11 @@ bool Timekeeper::move_time_on() {
         return false;
     }
     const Instant end = std::min({others, next != nullptr ? next->due : kNever, limit_});
-    scene_.now = nics_.run_until(std::max(end, scene_.now));
+    if (const auto hold = scene_.outside.hold_before(std::min(end, next_event), scene_.roster)) {
+        return wait_for_real_time(*hold);
+    }
+    scene_.now =
+        nics_.run_until(std::max(end, scene_.now), std::bind_front(&Roster::polls, &scene_.roster));
     scene_.signals_sent |= scene_.timers.fire_due(scene_.now);
     while (!scene_.doorbells.empty() && scene_.doorbells.begin()->first <= scene_.now) {
         nics_.ring_doorbells_of(scene_.doorbells.extract(scene_.doorbells.begin()).mapped());
@@ -248,12 +276,22 @@ bool Timekeeper::move_time_on() {
     return true;
 }
 
+bool Timekeeper::wait_for_real_time(const Outside::Hold& hold) {
+    if (hold.so_far >= kNoticeableHold) {
+        scene_.name(*hold.thread,
+                    "waits for input, or for a server outside the command, so the clock runs no "
+                    "faster than real time");
+    }
+    scene_.kernel_may_have_woken = true;
+    return overseer_.wait_for_outside(std::min(hold.left, kOutsideInterval));
+}
+
 bool Timekeeper::wait_at_standstill() {
     const Instant real = std::chrono::steady_clock::now();
     standing_since_ = standing_since_.value_or(real);
     const std::string reason = fmt::format(
         "every thread waits, and nothing is due{}, at {:.6f} s",
-        has_later_deadline(scene_) ? " before clock.limit_s" : "", seconds_at(scene_.now));
+        next_own_deadline(scene_) != kNever ? " before clock.limit_s" : "", seconds_at(scene_.now));
     if (real - *standing_since_ >= kGrace) {
         if (!waits_for_outside(scene_) && !scene_.has_debugger) {
             give_up(reason);

@@ -27,7 +27,9 @@ private:
     void name_if_not_held(Thread& thread, int error);
     void carry_out(Thread& thread, Verdict verdict);
     bool debugger_holds_time() const;
+    Instant last_moment() const;
     bool move_time_on();
+    bool wait_for_real_time(const Outside::Hold& hold);
     bool wait_at_standstill();
     void give_up(const std::string& reason);
 
@@ -35,8 +37,9 @@ private:
     Scene scene_;
     Overseer overseer_;
     Instant limit_;
-    Instant last_moment_ = kNever;  // Once the command has ended.
-    uint64_t holder_ = 0;  // The thread that keeps its turn for as long as it need not wait.
+    std::optional<Instant> command_ended_;
+    Instant last_delivery_{};  // By a NIC, to a process.
+    uint64_t holder_ = 0;      // The thread that keeps its turn for as long as it need not wait.
     Instant next_signal_check_{};  // These two are in real time.
     std::optional<Instant> standing_since_;
     bool told_of_standstill_ = false;

@@ -6,8 +6,8 @@
 namespace ronic::virtual_clock {
 namespace {
 
-// Events of ports and of rdma_cm are not announced, so a program hears of them at most this late.
-constexpr Nanos kLongestSlice = std::chrono::microseconds(1);
+// The shell, signals and the outside are attended to after this much of a busy network's time.
+constexpr Nanos kLongestSlice = std::chrono::microseconds(100);
 
 // This process is a subreaper, so the command's processes stay its descendants.
 bool is_on_the_clock(pid_t process) {
@@ -137,18 +137,27 @@ Instant VirtualNics::next_event() const {
     return next_event_locked();
 }
 
-Instant VirtualNics::run_until(Instant end) {
+Instant VirtualNics::run_until(Instant end, const std::function<bool(pid_t)>& polls) {
     const std::scoped_lock lock(mutex_);
     end = std::min(end, sleepers_.empty() ? kNever : *sleepers_.begin());
     const Instant slice_end = std::min(end, executor_.next_event() + kLongestSlice);
-    while (with_news_.empty() && executor_.next_event() <= slice_end) {
+    const uint64_t events_before = control::events_written;
+    size_t unnoticed = 0;  // Of the NICs with news.
+    const auto is_noticed = [&] {
+        while (unnoticed < with_news_.size() &&
+               std::ranges::none_of(with_news_[unnoticed]->processes, std::cref(polls))) {
+            ++unnoticed;
+        }
+        return unnoticed < with_news_.size() || control::events_written != events_before;
+    };
+    while (!is_noticed() && executor_.next_event() <= slice_end) {
         const Instant next = executor_.next_event();
         if (recording_) {
             recording_->sample_before(next);
         }
         executor_.run_to(next);
     }
-    if (with_news_.empty()) {
+    if (!is_noticed()) {
         executor_.skip_to(slice_end);
     }
     while (!sleepers_.empty() && *sleepers_.begin() <= executor_.now()) {

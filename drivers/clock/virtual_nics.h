@@ -28,9 +28,9 @@ public:
     control::Activity& activity() { return activity_; }
 
     Instant next_event() const;
-    // Returns the time at which it stopped. That is earlier than `end` if a program may have
-    // something to see.
-    Instant run_until(Instant end);
+    // Returns the time at which it stopped. That is earlier than `end` if a channel has an event,
+    // or a NIC has delivered something and one of its processes `polls`.
+    Instant run_until(Instant end, const std::function<bool(pid_t)>& polls);
 
     // Those that have opened a NIC which has delivered something since the last call.
     std::vector<pid_t> take_processes_with_news();

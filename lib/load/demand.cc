@@ -4,7 +4,6 @@
 #include <climits>
 #include <cmath>
 #include <map>
-#include <unordered_set>
 
 #include "load/graph/collectives.h"
 
@@ -101,13 +100,7 @@ Demand demand_of_graph(const graph::Graph& tasks) {
     if (tasks.qps() == graph::Graph::Qps::kFresh) {
         return of_single_messages(tasks.transfers(), 1);
     }
-    std::unordered_set<uint64_t> pairs;
-    for (const graph::Task& task : tasks.tasks()) {
-        if (task.kind == graph::Task::Kind::kTransfer) {
-            pairs.insert((uint64_t{task.host} << 32) | task.other);
-        }
-    }
-    const double flows = pairs.size();
+    const double flows = tasks.transfers_by_pair().size();
     return {flows, static_cast<double>(tasks.transfers()), flows};
 }
 

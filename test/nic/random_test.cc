@@ -185,6 +185,15 @@ bool needs_no_timeout(const Options& options) {
            prompt(options.extensions_of_b.value_or(options.nic.transport.extensions));
 }
 
+// Paths that end in different receive queues overtake each other, even on a perfect link. A packet
+// that cannot be held is then lost, and a sender that is slow to probe times out.
+bool loses_early_packets(const Options& options) {
+    const transport::Extensions& config = options.nic.transport.extensions;
+    return options.queues > 1 && config.multipath.paths > 1 &&
+           config.selective.held_packets < options.nic.transport.window_packets &&
+           !needs_no_timeout(options);
+}
+
 class Extending : public testing::TestWithParam<Extended> {};
 using RandomMix = Extending;
 using Nonsense = Extending;
@@ -251,7 +260,8 @@ Mix run_mix(Extended which, uint64_t seed, double loss, bool tame = false) {
     bed.run(1s);
     std::ranges::for_each(streams, &Stream::check_the_end);
     const size_t failed = std::ranges::count_if(streams, &Stream::failed);
-    if (tame && loss == 0 && bed.a.counter("local_ack_timeout_err") != 0) {
+    const bool is_lossless = tame && loss == 0 && !loses_early_packets(options);
+    if (is_lossless && bed.a.counter("local_ack_timeout_err") != 0) {
         throw std::runtime_error("a QP timed out on a perfect link");
     }
     const bool both = which == Extended::kSelective || which == Extended::kMultipath ||

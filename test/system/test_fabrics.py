@@ -41,6 +41,12 @@ def test_a_hosts_link_and_its_nics_run_at_once_at_their_rates(sandbox: Sandbox, 
     assert results.value("p99_slowdown") == pytest.approx(1, abs=0.01)
 
 
+def test_planes_that_no_link_joins_are_named(sandbox: Sandbox) -> None:
+    planes = RAILS.replace("rail", "multi_plane").replace(", link: {gbps: 800, delay_us: 0.2}", "")
+    result = sandbox.run(sandbox.ronic, "sim", sandbox.write("planes.yaml", planes), "--out", "out")
+    assert result.status != 0 and "hosts.link would join them" in result.stderr
+
+
 def test_a_switchs_latency_counts_in_the_time_and_in_the_idle_time(sandbox: Sandbox) -> None:
     slow = run(sandbox, PAIR, "switch.latency_us=0.7")
     added = slow.value("mean_us") - run(sandbox, PAIR).value("mean_us")

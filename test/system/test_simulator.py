@@ -125,6 +125,16 @@ workload: {g: {pattern: ring_allreduce, size: 1000000}}
             == (run.folder / "results.csv").read_text())
 
 
+def test_a_job_that_starts_in_the_warmup_is_missed_aloud(sandbox: Sandbox) -> None:
+    ring = sandbox.write("ring.yaml", """
+topology: {type: star, hosts: 4}
+workload: {g: {pattern: ring_allreduce, size: 1000000}}
+""")
+    assert "no jct_us" not in simulate(sandbox, ring).result.stderr
+    late = simulate(sandbox, ring, "--set", "warmup=10us")
+    assert "none of its jobs starts between warmup and duration" in late.result.stderr
+
+
 def test_the_320_host_tree_runs_in_2_gb(sandbox: Sandbox) -> None:
     sandbox.run("prlimit", f"--as={2 * 10**9}", sandbox.ronic, "sim",
                 example(sandbox, "scenarios/fat-tree.yaml"), "--variant", "hpcc", "--jobs", 1,

@@ -56,8 +56,7 @@ Verdict found_nothing(Scene& scene, Thread& thread, Verdict result, std::vector<
 Nanos to_nanos(const timespec& time) {
     require(time.tv_sec >= 0 && time.tv_nsec >= 0 && time.tv_nsec < std::nano::den, EINVAL,
             "not a time");
-    return time.tv_sec > kMostSeconds ? Nanos::max()
-                                      : std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+    return time.tv_sec > kMostSeconds ? Nanos::max() : from_timespec(time);
 }
 
 Nanos to_nanos(const timeval& time) {
@@ -65,10 +64,6 @@ Nanos to_nanos(const timeval& time) {
     const int64_t seconds =
         std::min(time.tv_sec, kMostSeconds + 1) + (time.tv_usec / std::micro::den);
     return to_nanos(timespec{seconds, (time.tv_usec % std::micro::den) * std::milli::den});
-}
-
-timespec to_timespec(Nanos time) {
-    return {time.count() / std::nano::den, time.count() % std::nano::den};
 }
 
 timeval to_timeval(Nanos time) {

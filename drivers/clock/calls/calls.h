@@ -7,6 +7,7 @@
 
 #include <variant>
 
+#include "base/timespec.h"
 #include "drivers/clock/scene.h"
 
 namespace ronic::virtual_clock {
@@ -62,7 +63,6 @@ Verdict found_nothing(Scene& scene, Thread& thread, Verdict result,
 // These throw EINVAL for what the kernel would refuse. A time that is too long is Nanos::max().
 Nanos to_nanos(const timespec& time);
 Nanos to_nanos(const timeval& time);
-timespec to_timespec(Nanos time);
 timeval to_timeval(Nanos time);
 
 Instant after(Instant start, Nanos duration);

@@ -307,9 +307,43 @@ Verdict receive_from_file(Scene& scene, Thread& thread) {
 }
 
 // TCP would hold small writes back for a real time. A listener's connections inherit the option.
-Verdict send_without_delay(Scene& /*scene*/, Thread& thread) {
+void send_without_delay(int socket) {
     const int on = 1;
-    setsockopt(first_file(thread)[0].copy.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+// An address of IPv6 has its port in the same place.
+bool is_of_ip(const sockaddr_in& address) {
+    return address.sin_family == AF_INET || address.sin_family == AF_INET6;
+}
+
+Verdict connect_socket(Scene& scene, Thread& thread) {
+    const Files file = first_file(thread);
+    const int socket = file[0].copy.get();
+    if (const auto address = thread.read<sockaddr_in>(thread.call.arguments[1]);
+        is_of_ip(address)) {
+        send_without_delay(socket);
+        thread.connects_to_outside = scene.outside.note_connection(socket, address.sin_port);
+    }
+    return PassOn{};
+}
+
+// A socket may have no port until it listens. To listen again changes nothing.
+Verdict listen_on_socket(Scene& scene, Thread& thread) {
+    const Files file = first_file(thread);
+    const int socket = file[0].copy.get();
+    sockaddr_in address{};
+    const auto ask_address = [&] {
+        socklen_t size = sizeof address;
+        checked(getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
+    };
+    ask_address();
+    if (is_of_ip(address)) {
+        send_without_delay(socket);
+        checked(listen(socket, thread.call.integer(1)), "listen");
+        ask_address();
+        scene.outside.note_listener(address.sin_port);
+    }
     return PassOn{};
 }
 
@@ -351,8 +385,8 @@ std::span<const CallKind> descriptor_calls() {
         {SYS_recvmmsg, "recvmmsg", receive_from_file<3>, kNoSign},
         {SYS_accept, "accept", receive_from_file<0>, kNoSign},
         {SYS_accept4, "accept", receive_from_file<0>, kNoSign},
-        {SYS_connect, "connect", send_without_delay},
-        {SYS_listen, "listen", send_without_delay},
+        {SYS_connect, "connect", connect_socket},
+        {SYS_listen, "listen", listen_on_socket},
         {SYS_write, "write", give_output},
         {SYS_writev, "writev", give_output},
         {SYS_sendto, "send", give_output},

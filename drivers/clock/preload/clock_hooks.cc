@@ -2,6 +2,7 @@
 
 #include <sys/time.h>
 
+#include "base/timespec.h"
 #include "drivers/clock/preload/turn.h"
 #include "drivers/verbs/hooks/libc.h"
 
@@ -18,8 +19,7 @@ RONIC_HOOK(clock_gettime, int hook_clock_gettime(clockid_t clock, timespec* resu
     if (!on_the_clock() || clock < 0 || clock > CLOCK_BOOTTIME || result == nullptr) {
         return next_clock_gettime(clock, result);
     }
-    const Nanos now = read_clock(clock);
-    *result = {now.count() / std::nano::den, now.count() % std::nano::den};
+    *result = to_timespec(read_clock(clock));
     return 0;
 }
 

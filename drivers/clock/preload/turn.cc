@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/timespec.h"
 #include "drivers/verbs/memory/raw.h"
 
 namespace ronic::clock_preload {
@@ -23,7 +24,7 @@ constinit std::atomic<Instant> latest_reading{};
 Nanos real_cpu_time() {
     timespec used{};
     raw::trap(SYS_clock_gettime, {host::kRealThreadClock, raw::as_argument(&used)});
-    return std::chrono::seconds(used.tv_sec) + Nanos(used.tv_nsec);
+    return from_timespec(used);
 }
 
 // Without its daemon the process has no time, and most of its system calls fail.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <climits>
 
+#include "base/timespec.h"
 #include "drivers/verbs/library.h"
 
 extern "C" void lock_streams() asm("_IO_list_lock");
@@ -38,8 +39,7 @@ struct SignalAction {
 
 // Returns whether the time ran out.
 bool wait_for_change(const std::atomic<uint32_t>& word, uint32_t value, milliseconds most) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(most);
-    const timespec timeout{seconds.count(), Nanos(most - seconds).count()};
+    const timespec timeout = to_timespec(most);
     return raw::trap(SYS_futex, {raw::as_argument(&word), FUTEX_WAIT_PRIVATE, value,
                                  raw::as_argument(&timeout)}) == -ETIMEDOUT;
 }

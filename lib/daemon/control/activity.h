@@ -17,6 +17,10 @@ class Nic;
 
 namespace ronic::control {
 
+// By this thread, to programs' channels. The virtual clock runs the NICs on its own thread, and
+// stops them when the count rises.
+inline thread_local uint64_t events_written = 0;
+
 class Activity {
 public:
     // Called before a process opens a NIC. It returns the pid by which the process knows itself,

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/check.h"
+#include "daemon/control/activity.h"
 
 namespace ronic::control {
 namespace {
@@ -95,6 +96,7 @@ void EventPipe::await_room() {
 bool EventPipe::post(uint64_t cookie, ibv_event_type type) {
     const std::scoped_lock lock(mutex_);
     const Event event{cookie, type};
+    ++events_written;
     if (backlog_.empty()) {
         if (write_event(event)) {
             return true;

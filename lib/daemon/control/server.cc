@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/timespec.h"
 #include "daemon/control/at_once.h"
 #include "daemon/control/endpoint.h"
 #include "daemon/control/session.h"
@@ -62,7 +63,7 @@ std::vector<ShownNic> shown_as(const std::vector<nic::Nic*>& nics,
 Nanos thread_cpu_time() {
     timespec used{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+    return from_timespec(used);
 }
 
 ucred credentials_of(const host::Socket& connection) {

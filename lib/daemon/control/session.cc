@@ -10,6 +10,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "base/timespec.h"
 #include "daemon/control/charged_space.h"
 #include "daemon/control/event_pipe.h"
 #include "daemon/control/permissions.h"
@@ -200,8 +201,7 @@ ShellReply Session::run_shell(const Message& request) const {
 // A daemon that is stopping shuts the socket down.
 Nanos Session::pause(Nanos duration) const {
     const Instant start = std::chrono::steady_clock::now();
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(duration);
-    const timespec timeout{seconds.count(), (duration - seconds).count()};
+    const timespec timeout = to_timespec(duration);
     pollfd closed{socket_.fd(), POLLRDHUP};
     await(services_.activity, {&closed, 1}, &timeout);
     require(closed.revents == 0, ECANCELED, "the command was abandoned");

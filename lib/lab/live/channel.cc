@@ -1,5 +1,7 @@
 #include "lab/live/channel.h"
 
+#include "base/timespec.h"
+
 namespace ronic::lab {
 namespace {
 
@@ -25,7 +27,7 @@ bool Channel::ready_by(short event, Instant deadline) const {
     pollfd watched{socket_.fd(), event};
     do {
         check_();
-        const timespec timeout{0, std::clamp(deadline - time_now(), {}, kCheckEvery).count()};
+        const timespec timeout = to_timespec(std::clamp(deadline - time_now(), {}, kCheckEvery));
         if (ppoll(&watched, 1, &timeout, nullptr) > 0) {
             if ((watched.revents & (POLLHUP | POLLERR)) != 0) {
                 throw HungUp();

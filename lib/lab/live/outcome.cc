@@ -180,7 +180,7 @@ Outcome outcome_of(const Scenario& scenario, const std::vector<Findings>& daemon
     const Nanos measured = std::max(until - settings.warmup, Nanos::zero());
     Outcome outcome;
     add_metrics("all", groups, measured, outcome);
-    warn_of_unfinished(groups, outcome);
+    warn_of_unmeasured(groups, outcome);
     add_lag(daemons, measured, outcome);
     add_counted(daemons, outcome);
     for (size_t group = 0; group < groups.size(); ++group) {

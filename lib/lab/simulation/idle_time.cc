@@ -100,9 +100,11 @@ IdleRoute& IdleTimes::route(load::HostId sender, load::HostId receiver, load::Op
     sender = entry_nic(scenario_.network.topology, sender, receiver);
     std::vector<fabric::Cable> path = routes_.quickest_path(sender, receiver);
     if (path.empty()) {
-        const std::vector<std::string>& names = scenario_.network.topology.names;
-        throw std::runtime_error(
-            fmt::format("no path leads from {} to {}", names[sender], names[receiver]));
+        const fabric::Topology& topology = scenario_.network.topology;
+        const bool lacks_link = topology.has_planes && topology.share_host(sender, receiver);
+        throw std::runtime_error(fmt::format(
+            "no path leads from {} to {}{}", topology.names[sender], topology.names[receiver],
+            lacks_link ? ", which are on different planes; hosts.link would join them" : ""));
     }
     Cables cables;
     for (const fabric::Cable& cable : path) {

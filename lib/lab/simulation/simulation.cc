@@ -295,7 +295,7 @@ void Simulation::summarize(Instant end) {
             "no message of {} began in the measured time, so it has no times or slowdowns",
             group.name());
     }
-    warn_of_unfinished(measures_, outcome_);
+    warn_of_unmeasured(measures_, outcome_);
 }
 
 }  // namespace ronic::lab

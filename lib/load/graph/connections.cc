@@ -1,29 +1,12 @@
 #include "load/graph/connections.h"
 
 namespace ronic::load::graph {
-namespace {
 
-uint64_t label_of(uint32_t high, uint32_t low) {
-    return (uint64_t{high} << 32) | low;
-}
-
-}  // namespace
-
-Connections::Connections(const Setup& setup) : group_(setup.group), programs_(setup.programs) {
-    if (!group_.tasks || group_.tasks->qps() == Graph::Qps::kFresh) {
-        return;
-    }
-    for (const Task& task : group_.tasks->tasks()) {
-        if (task.kind == Task::Kind::kTransfer) {
-            ++transfers_[label_of(task.host, task.other)];
-        }
-    }
-}
+Connections::Connections(const Setup& setup) : group_(setup.group), programs_(setup.programs) {}
 
 // A queue takes memory, so it is no deeper than its pair of hosts can fill.
 uint32_t Connections::depth_for(uint64_t label) const {
-    const auto known = transfers_.find(label);
-    const uint32_t most = known != transfers_.end() ? known->second : group_.depth;
+    const uint32_t most = group_.tasks ? group_.tasks->transfers_by_pair().at(label) : group_.depth;
     return std::max(std::min(most, group_.depth), kShallowDepth);
 }
 

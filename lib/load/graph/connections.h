@@ -46,7 +46,6 @@ private:
     Programs& programs_;
     // By a label that is the same in every daemon, whatever the order of their events.
     std::unordered_map<uint64_t, Connection> connections_;
-    std::unordered_map<uint64_t, uint32_t> transfers_;  // In a job, by the same label.
     uint32_t jobs_ = 0;
 };
 

@@ -21,6 +21,9 @@ TaskId Graph::add(Task::Kind kind, HostId host, uint32_t other, uint64_t amount)
 
 TaskId Graph::add_transfer(HostId sender, HostId receiver, uint64_t bytes) {
     ++transfers_;
+    if (qps_ == Qps::kLasting) {
+        ++by_pair_[label_of(sender, receiver)];
+    }
     largest_transfer_ = std::max(largest_transfer_, bytes);
     return add(Task::Kind::kTransfer, sender, receiver, bytes);
 }

@@ -69,6 +69,10 @@ struct Task {
     Envelope envelope() const { return {host, other, static_cast<uint32_t>(amount)}; }
 };
 
+constexpr uint64_t label_of(uint32_t high, uint32_t low) {
+    return (uint64_t{high} << 32) | low;
+}
+
 struct Edge {
     Event after;
     TaskId task;
@@ -101,6 +105,8 @@ public:
     const std::vector<Edge>& edges() const { return edges_; }
     const std::string& name_of(const Task& task) const { return names_[task.name]; }
     uint64_t transfers() const { return transfers_; }
+    // For lasting QPs alone: how many transfers each pair of hosts has, by its label.
+    const std::unordered_map<uint64_t, uint32_t>& transfers_by_pair() const { return by_pair_; }
     uint64_t largest_transfer() const { return largest_transfer_; }
 
     // Throws std::runtime_error if it is past the limits, or would be with `more` tasks.
@@ -116,6 +122,7 @@ private:
     std::unordered_map<std::string, uint32_t> places_of_names_;
     uint32_t name_ = 0;
     uint64_t transfers_ = 0;
+    std::unordered_map<uint64_t, uint32_t> by_pair_;
     uint64_t largest_transfer_ = 0;
 };
 

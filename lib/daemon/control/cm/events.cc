@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/check.h"
+#include "daemon/control/activity.h"
 #include "host/cm_commands.h"
 
 namespace ronic::control {
@@ -39,6 +40,7 @@ void CmEvents::require_room() const {
 void CmEvents::post(const CmEvent& event) {
     events_.push_back(event);
     ++event.id->unread_events;
+    ++events_written;
     send(our_end_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (events_.size() > 1) {
         take_token();
