@@ -44,6 +44,17 @@ def test_perftest_shows_the_cards_latency_and_message_rate(
     assert result_on(sandbox, profile, tool, gbps) == pytest.approx(published, rel=0.15)
 
 
+def test_perftests_question_to_libmlx5_is_answered_and_no_other(sandbox: Sandbox) -> None:
+    script = sandbox.write("ask.py", """
+import ctypes
+for mask in (1 << 16, 0):
+    attributes = (ctypes.c_uint64 * 64)(0, 0, mask)
+    print(ctypes.CDLL(None).mlx5dv_query_device(None, attributes), attributes[2])
+""")
+    result = sandbox.run(sandbox.ronic, "run", "--", "/usr/bin/python3", script).check()
+    assert result.stdout == "0 0\n95 0\n"
+
+
 def test_perftest_shows_the_qp_cliff(sandbox: Sandbox) -> None:
     few, many = (result_on(sandbox, "connectx6",
                            f"ib_write_bw -s 512 -q {qps} -t 2 -Q 1 -n {6144 // qps} -N")

@@ -220,7 +220,7 @@ def test_a_standstill_names_who_waits_for_what(sandbox: Sandbox) -> None:
 
 def test_a_run_ends_at_its_limit(sandbox: Sandbox) -> None:
     result = on_the_clock(sandbox, ["--set", "clock.limit_s=5"], "sh", "-c",
-                          "while sleep 1; do echo tick; done")
+                          "while sleep 0.9; do echo tick; done")
     assert (result.status, result.stdout) == (GIVEN_UP, "tick\n" * 5)
     assert "clock.limit_s" in result.stderr
 

@@ -13,7 +13,7 @@ public:
     struct Step {
         uint64_t address = 0;
         uint64_t state = 0;  // A digest of all its registers.
-        // What a conditional jump is about to decide by, and otherwise zero.
+        // What a conditional instruction is about to decide by, and otherwise zero.
         uint64_t condition = 0;
         bool pauses = false;
     };

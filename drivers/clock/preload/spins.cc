@@ -44,15 +44,25 @@ uint64_t digest_of_vectors(const mcontext_t& machine) {
     return digest(0, {words, bytes / sizeof(uint64_t)});
 }
 
+// A conditional jump, move or set. Unoptimised code turns a comparison into a byte before it jumps.
+bool decides(const uint8_t* code) {
+    const auto row_of = [](uint8_t opcode) { return opcode & 0xf0; };
+    const bool has_register_prefix = row_of(code[0]) == 0x40;
+    code += has_register_prefix ? 1 : 0;
+    if (code[0] != 0x0f) {
+        return row_of(code[0]) == 0x70;
+    }
+    return row_of(code[1]) == 0x40 || row_of(code[1]) == 0x80 || row_of(code[1]) == 0x90;
+}
+
 LoopTrace::Step step_at(const ucontext_t& context) {
     const greg_t* registers = context.uc_mcontext.gregs;
     const auto* code = reinterpret_cast<const uint8_t*>(registers[REG_RIP]);
-    const bool decides = (code[0] & 0xf0) == 0x70 || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
     const uint64_t condition =
         digest_of_vectors(context.uc_mcontext) + (registers[REG_EFL] & kArithmeticFlags);
     return {.address = static_cast<uint64_t>(registers[REG_RIP]),
             .state = digest(condition, {reinterpret_cast<const uint64_t*>(registers), REG_RIP + 1}),
-            .condition = decides ? condition : 0,
+            .condition = decides(code) ? condition : 0,
             .pauses = code[0] == 0xf3 && code[1] == 0x90};
 }
 

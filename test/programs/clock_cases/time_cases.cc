@@ -61,6 +61,13 @@ void computing_takes_no_time() {
             count = count + 1;
         }
     });
+    // As compilers write it that turn the comparison into a byte first.
+    expect_to_take(0ns, [] {
+        uint64_t count = 0;
+        uint8_t goes_on = 0;
+        asm volatile("1: inc %0; cmp $1500000000, %0; setb %1; test %1, %1; jnz 1b"
+                     : "+r"(count), "+q"(goes_on));
+    });
 }
 
 void a_loop_on_the_clock_ends() {
