@@ -13,6 +13,8 @@ namespace ronic::wire {
 // ISA-L's CRC over a masked copy of the headers. It runs everywhere.
 uint32_t portable_icrc(ConstBytes packet);
 
+inline constexpr size_t kLongestFolded = 8192;
+
 #if defined(__x86_64__)
 // Our own carry-less folding, which masks as it loads. It multiplies 128 bits at a time; does the
 // same with fewer additions; multiplies 256, which ISA-L 2.30 cannot; or multiplies 512.
@@ -23,8 +25,7 @@ bool can_fold(Folding folding);
 std::vector<Folding> foldings_here();
 Folding best_folding();
 
-// A packet must be whole words, as every sound one is, and shorter than this.
-inline constexpr size_t kLongestFolded = 8192;
+// A packet must be whole words, as every sound one is, and shorter than kLongestFolded.
 uint32_t folded_icrc(Folding folding, ConstBytes packet);
 uint32_t folded_icrc(Folding folding, ConstBytes packet, const Copy& meanwhile);
 // Fills `payload`, which only the pad follows in `packet`, from `source` in the same pass.
