@@ -1,98 +1,98 @@
 #include "drivers/clock/outside.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
-
-#include "base/check.h"
 
 namespace ronic::virtual_clock {
 namespace {
 
-// In virtual time. The threads are not looked through for each event of a busy network.
-constexpr Nanos kLookInterval = std::chrono::microseconds(100);
+// The clock may be this far ahead, so that the threads are not looked through for each event.
+constexpr Nanos kHeadStart = std::chrono::microseconds(100);
 
-FileId id_of(const struct stat& file) {
-    return {file.st_dev, file.st_ino};
-}
+constexpr Nanos kNoticeableHold = std::chrono::seconds(1);
+constexpr std::chrono::seconds kPatienceOfAWatch(5);
 
-// Epoll sets, event descriptors and their like have no type, and all have one inode.
-bool is_anonymous(const struct stat& file) {
-    return (file.st_mode & S_IFMT) == 0;
-}
-
-bool waits_for_any(const Thread& thread, const std::set<FileId>& files) {
-    const auto is_among = [&](const FileId& id) { return files.contains(id); };
-    return !files.empty() && std::ranges::any_of(thread.wait.files, [&](const Wait::File& file) {
-        struct stat status{};
-        checked(fstat(file.copy.get(), &status), "fstat");
-        return is_anonymous(status) ? std::ranges::any_of(files_in_set(file.copy.get()), is_among)
-                                    : is_among(id_of(status));
-    });
-}
-
-bool is_connecting(const Thread& thread) {
-    return thread.state == Thread::State::kInKernel && thread.connects_to_outside;
+bool has_file_first(const Call& call) {
+    constexpr std::array kCalls = {SYS_connect, SYS_recvfrom, SYS_recvmsg, SYS_sendmsg,
+                                   SYS_sendto,  SYS_write,    SYS_writev};
+    return std::ranges::count(kCalls, call.number) != 0;
 }
 
 }  // namespace
 
-void Outside::note_files_of(pid_t command) {
-    for (const int fd : numbers_in(fmt::format("/proc/{}/fd", command))) {
-        const std::string path = fmt::format("/proc/{}/fd/{}", command, fd);
-        if (struct stat file{}; stat(path.c_str(), &file) == 0 && !is_anonymous(file)) {
-            inherited_.insert(id_of(file));
+bool Outside::may_wake(const Thread& thread) const {
+    if (thread.state == Thread::State::kInKernel) {
+        return keeps_in_kernel(thread);
+    }
+    return std::ranges::any_of(files_awaited_by(thread), [&](const Descriptor& copy) {
+        struct stat file{};
+        return inputs.has(copy.get()) || (fstat(copy.get(), &file) == 0 && connections.has(file));
+    });
+}
+
+bool Outside::keeps_in_kernel(const Thread& thread) const {
+    const Call& call = thread.call;
+    const std::string path = fmt::format("/proc/{}/fd/{}", thread.id, call.integer(0));
+    struct stat file{};
+    return has_file_first(call) &&
+           proc_file(thread.id, "syscall").starts_with(fmt::format("{} ", call.number)) &&
+           stat(path.c_str(), &file) == 0 && (inputs.is_inherited(file) || connections.has(file));
+}
+
+std::optional<Outside::Reason> Outside::find_reason() {
+    if (const std::optional<std::string> connection = connections.find_open()) {
+        return Reason{*connection + ", outside the command"};
+    }
+    std::optional<Reason> watch;
+    for (const auto& [number, thread] : roster_.all()) {
+        const Inputs::Interest interest = inputs.interest_of(*thread);
+        if (interest == Inputs::Interest::kAwaits) {
+            return Reason{thread->description() + " waits for input"};
+        }
+        if (interest == Inputs::Interest::kWatches && watched_for_ < kPatienceOfAWatch) {
+            watch = {thread->description() + " watches its input", true};
         }
     }
+    return watch;
 }
 
-bool Outside::note_connection(int socket, uint16_t port) {
-    struct stat file{};
-    checked(fstat(socket, &file), "fstat");
-    if (own_ports_.contains(port)) {
-        connections_.erase(id_of(file));
-        return false;
+std::optional<Nanos> Outside::hold_before(Instant now, Instant time) {
+    const Instant real = std::chrono::steady_clock::now();
+    if (std::exchange(has_had_turn_, false)) {
+        lag_ = std::max(lag_, real - now);
     }
-    connections_.insert(id_of(file));
-    return true;
-}
-
-bool Outside::has(const struct stat& file) const {
-    return inherited_.contains(id_of(file)) || connections_.contains(id_of(file));
-}
-
-bool Outside::may_wake(const Thread& thread) const {
-    return is_connecting(thread) || waits_for_any(thread, connections_) ||
-           waits_for_any(thread, inherited_);
-}
-
-// Launchers watch their input for as long as they run, so that counts only under a timeout.
-bool Outside::keeps_real_time(Thread& thread) const {
-    Wait& wait = thread.wait;
-    if (thread.state != Thread::State::kWaiting) {
-        return is_connecting(thread);
+    const Nanos left = (time - real) + lag_;
+    if (left > kHeadStart) {
+        reason_ = find_reason();
+        if (reason_) {
+            held_before_ = time;
+            return left;
+        }
+        lag_ = real - time;
     }
-    if (!wait.keeps_real_time) {
-        const bool has_timeout = !wait.idle && wait.deadline != kNever;
-        wait.keeps_real_time = has_timeout ? may_wake(thread) : waits_for_any(thread, connections_);
+    if (!reason_ || time >= held_before_) {
+        held_in_a_row_ = {};
     }
-    return *wait.keeps_real_time;
+    return std::nullopt;
 }
 
-std::optional<Outside::Hold> Outside::hold_before(Instant time, const Roster& roster) {
-    if (time < next_look_) {
+std::optional<Instant> Outside::note_held(Nanos duration) {
+    held_in_a_row_ += duration;
+    (reason_->only_watches ? watched_for_ : held_in_all_) += duration;
+    if (reason_->only_watches && watched_for_ >= kPatienceOfAWatch) {
+        log_(fmt::format(
+            "WARNING: {}, but none has come for {}, so the clock no longer waits for it",
+            reason_->text, kPatienceOfAWatch));
+    }
+    if (held_in_all_ >= kNoticeableHold && !std::exchange(has_told_, true)) {
+        log_(fmt::format("WARNING: {}, so the clock runs no faster than real time", reason_->text));
+    }
+    if (held_in_a_row_ < kNoticeableHold) {
         return std::nullopt;
     }
-    const Instant real = std::chrono::steady_clock::now();
-    for (const auto& [number, thread] : roster.all()) {
-        const Nanos so_far = real - thread->tried_at.real;
-        const Nanos left = (time - thread->tried_at.on_the_clock) - so_far;
-        if (left > Nanos{} && keeps_real_time(*thread)) {
-            return Hold{thread, so_far, left};
-        }
-    }
-    next_look_ = time + kLookInterval;
-    return std::nullopt;
+    return std::chrono::steady_clock::now() - lag_;
 }
 
 }  // namespace ronic::virtual_clock

@@ -1,43 +1,55 @@
-// What the command can wait for that does not keep to its clock: the files that it inherited, and
-// servers that it did not start. Those answer in real time.
+// What does not keep to the command's clock: its input, and the programs that it did not start.
+// Those answer in real time, so the clock runs no faster than that while it may hear from them.
 #pragma once
 
-#include <sys/stat.h>
-
-#include <set>
-
-#include "drivers/clock/roster.h"
+#include "base/log.h"
+#include "drivers/clock/connections.h"
+#include "drivers/clock/inputs.h"
 
 namespace ronic::virtual_clock {
 
 class Outside {
 public:
-    // The clock must wait for a thread's sake. Both times are real.
-    struct Hold {
-        const Thread* thread = nullptr;
-        Nanos so_far{};
-        Nanos left{};
-    };
+    Outside(const Roster& roster, Log log)
+        : inputs(roster), roster_(roster), log_(std::move(log)) {}
 
-    void note_files_of(pid_t command);
-    void note_listener(uint16_t port) { own_ports_.insert(port); }
-    // Returns whether the server is outside.
-    bool note_connection(int socket, uint16_t port);
-
-    // Whether the file's other end may be outside.
-    bool has(const struct stat& file) const;
     bool may_wake(const Thread& thread) const;
+    // Whether it sleeps in the kernel, in its latest call, for a file whose other end is outside.
+    bool keeps_in_kernel(const Thread& thread) const;
 
-    // Nothing if the clock can move to `time` without having outrun real time during such a wait.
-    std::optional<Hold> hold_before(Instant time, const Roster& roster);
+    // A timeout may begin in any turn, so real time that has passed before does not count for it.
+    void note_turn() { has_had_turn_ = true; }
+    void note_input() { watched_for_ = {}; }
+
+    // How long to wait, in real time, before the clock may move from `now` to `time`.
+    std::optional<Nanos> hold_before(Instant now, Instant time);
+    // For such a wait, which may have ended early. Returns the time that the clock is to move to
+    // meanwhile, if any: a short wait takes none, so that a run with a quick server still repeats.
+    std::optional<Instant> note_held(Nanos duration);
+
+    Inputs inputs;
+    Connections connections;
 
 private:
-    bool keeps_real_time(Thread& thread) const;
+    struct Reason {
+        std::string text;
+        bool only_watches = false;
+    };
 
-    std::set<FileId> inherited_;
-    std::set<FileId> connections_;
-    std::set<uint16_t> own_ports_;
-    Instant next_look_{};
+    std::optional<Reason> find_reason();
+
+    const Roster& roster_;
+    Log log_;
+    bool has_had_turn_ = true;
+    Nanos lag_{};  // Of the clock, behind real time.
+    std::optional<Reason> reason_;
+    Instant held_before_{};
+    bool has_told_ = false;
+
+    // In real time.
+    Nanos held_in_all_{};
+    Nanos held_in_a_row_{};  // Since the clock last reached a time that it was held before.
+    Nanos watched_for_{};    // Since input last came.
 };
 
 }  // namespace ronic::virtual_clock

@@ -145,7 +145,7 @@ Thread* Overseer::adopt(pid_t id) {
     }
     if (scene_.command == 0) {
         scene_.command = id;
-        scene_.outside.note_files_of(id);
+        scene_.outside.inputs.note_files_of(id);
     }
     return born;
 }
@@ -162,7 +162,6 @@ void Overseer::take_call() {
     thread->lends_memory = false;
     thread->copies_much = false;
     thread->waits_in_real_time = false;
-    thread->connects_to_outside = false;
     for (Thread* sibling : thread->process->threads) {
         sibling->user_time_at_last_look.reset();
     }
@@ -259,13 +258,7 @@ void Overseer::look_at(Thread& thread, Nanos waited) {
 // Time stands while a slow reader of the command's output holds it up.
 bool Overseer::writes_to_outside(const Thread& thread) const {
     const int number = thread.call.number;
-    if (number != SYS_write && number != SYS_writev) {
-        return false;
-    }
-    struct stat file{};
-    const std::string path = fmt::format("/proc/{}/fd/{}", thread.id, thread.call.integer(0));
-    return proc_file(thread.id, "syscall").starts_with(fmt::format("{} ", number)) &&
-           stat(path.c_str(), &file) == 0 && scene_.outside.has(file);
+    return (number == SYS_write || number == SYS_writev) && scene_.outside.keeps_in_kernel(thread);
 }
 
 void Overseer::probe(Thread& thread, const ThreadStatus& status) {

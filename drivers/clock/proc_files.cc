@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <array>
@@ -85,18 +84,16 @@ std::vector<pid_t> numbers_in(const std::string& folder) {
     return numbers;
 }
 
-std::vector<FileId> files_in_set(int fd) {
-    // The device is in the kernel's own form.
-    constexpr unsigned kMinorBits = 20;
-    std::vector<FileId> files;
+std::vector<WatchedFile> files_in_set(int fd) {
+    constexpr std::string_view kNumber = "tfd:";
+    constexpr std::string_view kInode = " ino:";
+    std::vector<WatchedFile> files;
     std::ifstream info(fmt::format("/proc/self/fdinfo/{}", fd));
     for (std::string line; std::getline(info, line);) {
-        const size_t inode = line.find(" ino:");
-        const size_t device = line.find(" sdev:");
-        if (line.starts_with("tfd:") && device != std::string::npos) {
-            const auto number = std::stoul(line.substr(line.find(':', device) + 1), nullptr, 16);
-            files.emplace_back(makedev(number >> kMinorBits, number & ((1U << kMinorBits) - 1)),
-                               std::stoul(line.substr(line.find(':', inode) + 1), nullptr, 16));
+        if (line.starts_with(kNumber)) {
+            files.push_back(
+                {std::stoi(line.substr(kNumber.size())),
+                 std::stoul(line.substr(line.find(kInode) + kInode.size()), nullptr, 16)});
         }
     }
     return files;

@@ -46,8 +46,13 @@ Nanos user_time_of(pid_t process);
 // The entries of a folder that are numbers, such as those of /proc/PID/task.
 std::vector<pid_t> numbers_in(const std::string& folder);
 
+struct WatchedFile {
+    int number = 0;  // The descriptor by which it was added.
+    ino_t inode = 0;
+};
+
 // What an epoll set watches, by our own descriptor for it. Nothing for any other file.
-std::vector<FileId> files_in_set(int fd);
+std::vector<WatchedFile> files_in_set(int fd);
 
 // This machine's /proc/cpuinfo, with the rate of the virtual timestamp counter.
 std::string virtual_cpu_info();

@@ -15,9 +15,11 @@ Scene::Scene(const daemon::ClockConfig& settings, const host::ClockCosts& costs,
       files(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
       roster(files.get()),
       turns(settings, costs),
+      outside(roster, log),
       random(seed) {}
 
 Instant Scene::end_turn(Thread& thread) {
+    outside.connections.settle(thread);
     const Turns::Ending ending = turns.end(thread, now);
     if (ending.rang_at != kNever) {
         doorbells.emplace(ending.rang_at, thread.process->id);

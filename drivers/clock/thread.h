@@ -1,6 +1,7 @@
 // A thread and a process of the command, as the clock knows them.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,7 +53,6 @@ struct Wait {
     SignalSet awaited = 0;
     // It polls or spins, and so waits for its process's news. The deadline is not its own.
     bool idle = false;
-    std::optional<bool> keeps_real_time;  // Once Outside has looked.
 };
 
 enum class Wake : uint8_t { kNotWaited, kEvent, kTimeout, kSignal };
@@ -82,11 +82,6 @@ struct Thread {
         kFree,      // In real time.
     };
 
-    struct Moment {
-        Instant on_the_clock{};
-        Instant real{};
-    };
-
     pid_t id = 0;
     pid_t own_id = 0;     // In the command's PID namespace.
     uint64_t number = 0;  // In the order of birth, which is the order of turns at one instant.
@@ -95,7 +90,6 @@ struct Thread {
 
     Call call;
     Instant called_at{};
-    Moment tried_at;
     Instant due = kNever;
     Wait wait;
     Wake wake = Wake::kNotWaited;
@@ -105,7 +99,10 @@ struct Thread {
     bool copies_much = false;
     std::optional<Nanos> user_time_at_last_look;
     bool waits_in_real_time = false;
-    bool connects_to_outside = false;
+
+    // The descriptors that it last tried to read without waiting, or with a timeout.
+    std::set<int> looks_at;
+    bool ignores_input = false;  // Inputs has found so, since its latest call on a descriptor.
 
     bool may_have_signal = false;
     Interruption interruption = Interruption::kEndsCall;  // Of a wait that a signal has ended.

@@ -25,9 +25,6 @@ constexpr Nanos kSignalCheckInterval = 100ms;
 constexpr Nanos kOutsideInterval = 20ms;
 constexpr Nanos kGrace = 300ms;
 
-// In real time. A shorter wait for the outside is not worth a warning.
-constexpr Nanos kNoticeableHold = 1s;
-
 // In virtual time, for the processes that the command leaves, such as a server in the background.
 // They have the longer time only to sleep, or to wait out a timeout.
 constexpr Nanos kTimeToFinish = 1ms;
@@ -188,7 +185,7 @@ void Timekeeper::name_if_not_held(Thread& thread, int error) {
 }
 
 void Timekeeper::carry_out(Thread& thread, Verdict verdict) {
-    thread.tried_at = {scene_.now, std::chrono::steady_clock::now()};
+    scene_.outside.note_turn();
     if (auto* wait = std::get_if<Wait>(&verdict)) {
         thread.habits.waited = !wait->idle;
         thread.habits.stirred |= !wait->idle;
@@ -264,26 +261,35 @@ bool Timekeeper::move_time_on() {
         return false;
     }
     const Instant end = std::min({others, next != nullptr ? next->due : kNever, limit_});
-    if (const auto hold = scene_.outside.hold_before(std::min(end, next_event), scene_.roster)) {
-        return wait_for_real_time(*hold);
+    const Instant first = std::min(end, next_event);
+    if (const std::optional<Nanos> hold = scene_.outside.hold_before(scene_.now, first)) {
+        return wait_for_real_time(*hold, first);
     }
+    run_network_until(end);
+    return true;
+}
+
+void Timekeeper::run_network_until(Instant end) {
     scene_.now =
         nics_.run_until(std::max(end, scene_.now), std::bind_front(&Roster::polls, &scene_.roster));
     scene_.signals_sent |= scene_.timers.fire_due(scene_.now);
     while (!scene_.doorbells.empty() && scene_.doorbells.begin()->first <= scene_.now) {
         nics_.ring_doorbells_of(scene_.doorbells.extract(scene_.doorbells.begin()).mapped());
     }
-    return true;
 }
 
-bool Timekeeper::wait_for_real_time(const Outside::Hold& hold) {
-    if (hold.so_far >= kNoticeableHold) {
-        scene_.name(*hold.thread,
-                    "waits for input, or for a server outside the command, so the clock runs no "
-                    "faster than real time");
-    }
+// Nothing was due before `first`, but a thread may make a call meanwhile.
+bool Timekeeper::wait_for_real_time(Nanos hold, Instant first) {
     scene_.kernel_may_have_woken = true;
-    return overseer_.wait_for_outside(std::min(hold.left, kOutsideInterval));
+    const Instant start = std::chrono::steady_clock::now();
+    if (!overseer_.wait_for_outside(std::min(hold, kOutsideInterval))) {
+        return false;
+    }
+    if (const auto reached = scene_.outside.note_held(std::chrono::steady_clock::now() - start)) {
+        const Thread* next = scene_.roster.next();
+        run_network_until(std::min({*reached, first, next != nullptr ? next->due : kNever}));
+    }
+    return true;
 }
 
 bool Timekeeper::wait_at_standstill() {

@@ -29,7 +29,8 @@ private:
     bool debugger_holds_time() const;
     Instant last_moment() const;
     bool move_time_on();
-    bool wait_for_real_time(const Outside::Hold& hold);
+    void run_network_until(Instant end);
+    bool wait_for_real_time(Nanos hold, Instant first);
     bool wait_at_standstill();
     void give_up(const std::string& reason);
 

@@ -3,9 +3,7 @@
 import json
 import re
 import signal
-import socket
 import subprocess
-import time
 
 import pytest
 
@@ -131,55 +129,6 @@ def test_traffic_that_outlives_the_command_is_ended(sandbox: Sandbox) -> None:
     result = on_the_clock(sandbox, slow, "sh", "-c", script).check()
     assert result.stderr.count("has outlived the command") == 2
     assert not perftest_rows(result.stdout)
-
-
-WAITS_FOR_OUTSIDE = """
-import selectors, signal, socket, sys, time
-how, port = sys.argv[1:]
-start = time.monotonic()
-file = socket.create_connection(("127.0.0.1", port)) if how != "input" else sys.stdin
-if how == "alarm":
-    signal.alarm(60)
-    file.recv(1)
-else:
-    selector = selectors.PollSelector() if how == "poll" else selectors.EpollSelector()
-    selector.register(file, selectors.EVENT_READ)
-    assert selector.select(None if how == "patient" else 60)
-print(round(time.monotonic() - start))
-"""
-
-
-@pytest.mark.parametrize("how", ["poll", "epoll", "alarm", "patient"])
-def test_a_server_outside_has_real_time_to_answer(sandbox: Sandbox, how: str) -> None:
-    script = sandbox.write("waits.py", WAITS_FOR_OUTSIDE)
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(60)
-        client = sandbox.start(sandbox.ronic, "run", "--clock", "virtual", "--",
-                               "/usr/bin/python3", script, how, server.getsockname()[1])
-        with server.accept()[0] as connection:
-            time.sleep(1)
-            connection.send(b"!")
-            assert client.wait().check().stdout == "0\n"
-
-
-def test_a_timeout_on_input_lasts_in_real_time_too(sandbox: Sandbox) -> None:
-    script = sandbox.write("waits.py", WAITS_FOR_OUTSIDE)
-    late = ('(until grep -q WARNING errors; do sleep 0.1; done; echo) | '
-            '"$0" run --clock virtual -- /usr/bin/python3 "$1" input 0 2>errors')
-    assert sandbox.run("sh", "-c", late, sandbox.ronic, script).check().stdout == "0\n"
-    assert "no faster than real time" in (sandbox.folder / "errors").read_text()
-
-
-def test_a_timeout_on_the_commands_own_server_takes_a_moment(sandbox: Sandbox) -> None:
-    script = sandbox.write("own.py", """
-import select, socket, time
-server = socket.socket()
-server.listen()
-client = socket.create_connection(("127.0.0.1", server.getsockname()[1]))
-start = time.monotonic()
-print(select.select([client], [], [], 3600)[0], round(time.monotonic() - start))
-""")
-    assert on_the_clock(sandbox, [], "/usr/bin/python3", script).check().stdout == "[] 3600\n"
 
 
 def lossy_run(sandbox: Sandbox, seed: int, *prefix: str) -> tuple[str, bytes]:

@@ -13,7 +13,7 @@ constexpr int64_t kMostSeconds = int64_t{4} << 30;
 const std::map<int, CallKind>& call_kinds() {
     static const std::map<int, CallKind> kinds = [] {
         std::map<int, CallKind> all;
-        for (const auto& group : {descriptor_calls(), futex_calls(), library_calls(),
+        for (const auto& group : {descriptor_calls(), futex_calls(), library_calls(), poll_calls(),
                                   process_calls(), time_calls(), timer_calls()}) {
             for (const CallKind& kind : group) {
                 all[kind.number] = kind;

@@ -43,6 +43,7 @@ struct CallKind {
 std::span<const CallKind> descriptor_calls();
 std::span<const CallKind> futex_calls();
 std::span<const CallKind> library_calls();
+std::span<const CallKind> poll_calls();
 std::span<const CallKind> process_calls();
 std::span<const CallKind> time_calls();
 std::span<const CallKind> timer_calls();
