@@ -186,18 +186,22 @@ std::vector<Metric> metrics_of_sizes(const std::string& group, std::span<const M
     return metrics;
 }
 
-void warn_of_unmeasured(std::span<const Measures> groups, Outcome& outcome) {
+void warn_of_unfinished(std::span<const Measures> groups, Outcome& outcome) {
     uint64_t unfinished = 0;
     for (const Measures& group : groups) {
         unfinished += group.unfinished;
     }
     outcome.warn_if(unfinished != 0, "{} messages are UNFINISHED", unfinished);
-    const auto lacks_jobs = [](const Measures& group) {
-        return group.has_jobs && group.jobs.empty() && group.unfinished == 0;
-    };
-    outcome.warn_if(std::ranges::any_of(groups, lacks_jobs),
-                    "a group has no jct_us, since none of its jobs starts between warmup and "
-                    "duration");
+}
+
+void warn_of_untimed(const std::string& name, const Measures& group, Outcome& outcome) {
+    const bool has_messages = group.timed + group.unfinished != 0;
+    outcome.warn_if(!has_messages,
+                    "no message of {} began in the measured time, so it has no times or slowdowns",
+                    name);
+    outcome.warn_if(has_messages && group.has_jobs && group.jobs.empty() && group.unfinished == 0,
+                    "{} has no jct_us, since none of its jobs starts between warmup and duration",
+                    name);
 }
 
 }  // namespace ronic::lab

@@ -85,7 +85,8 @@ void add_metrics(const std::string& group, std::span<const Measures> parts, Nano
 // Those that single messages give, from the records of such sizes. None if there are no records.
 std::vector<Metric> metrics_of_sizes(const std::string& group, std::span<const Measures> parts,
                                      uint64_t least_bytes, uint64_t most_bytes);
-void warn_of_unmeasured(std::span<const Measures> groups, Outcome& outcome);
+void warn_of_unfinished(std::span<const Measures> groups, Outcome& outcome);
+void warn_of_untimed(const std::string& name, const Measures& group, Outcome& outcome);
 
 double microseconds(Nanos time);
 

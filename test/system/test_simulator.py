@@ -132,7 +132,8 @@ workload: {g: {pattern: ring_allreduce, size: 1000000}}
 """)
     assert "no jct_us" not in simulate(sandbox, ring).result.stderr
     late = simulate(sandbox, ring, "--set", "warmup=10us")
-    assert "none of its jobs starts between warmup and duration" in late.result.stderr
+    assert "g has no jct_us, since none of its jobs starts between" in late.result.stderr
+    assert "no message of g" not in late.result.stderr
 
 
 def test_the_320_host_tree_runs_in_2_gb(sandbox: Sandbox) -> None:

@@ -180,15 +180,14 @@ Outcome outcome_of(const Scenario& scenario, const std::vector<Findings>& daemon
     const Nanos measured = std::max(until - settings.warmup, Nanos::zero());
     Outcome outcome;
     add_metrics("all", groups, measured, outcome);
-    warn_of_unmeasured(groups, outcome);
+    warn_of_unfinished(groups, outcome);
     add_lag(daemons, measured, outcome);
     add_counted(daemons, outcome);
     for (size_t group = 0; group < groups.size(); ++group) {
         const std::string& name = scenario.groups[group].name;
         add_metrics(name, {&groups[group], 1}, measured, outcome);
         warn_of_failure(name, shares_of(daemons, group), outcome);
-        outcome.warn_if(groups[group].timed == 0, "no message of {} was timed, so it has no times",
-                        name);
+        warn_of_untimed(name, groups[group], outcome);
     }
     std::erase_if(outcome.metrics, [&](const Metric& metric) {
         return !has_slowdowns && metric.name.ends_with("_slowdown");

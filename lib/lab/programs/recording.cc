@@ -104,7 +104,7 @@ Outcome Recording::summarize(Instant end) const {
                         outcome);
         }
     }
-    warn_of_unmeasured(groups, outcome);
+    warn_of_unfinished(groups, outcome);
     outcome.warn_if(timeline_.full(), "timeline.json ends early, at its limit of {} events",
                     Timeline::kMostEvents);
     return outcome;

@@ -290,12 +290,9 @@ void Simulation::summarize(Instant end) {
     add_miss_shares(rise_between(before, counters_after_), outcome_);
     for (const SimulatedGroup& group : groups_) {
         add_metrics(group.name(), {&group.measures(), 1}, measured, outcome_);
-        outcome_.warn_if(
-            group.measures().messages.empty(),
-            "no message of {} began in the measured time, so it has no times or slowdowns",
-            group.name());
+        warn_of_untimed(group.name(), group.measures(), outcome_);
     }
-    warn_of_unmeasured(measures_, outcome_);
+    warn_of_unfinished(measures_, outcome_);
 }
 
 }  // namespace ronic::lab
