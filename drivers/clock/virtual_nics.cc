@@ -141,14 +141,14 @@ Instant VirtualNics::run_until(Instant end, const std::function<bool(pid_t)>& po
     const std::scoped_lock lock(mutex_);
     end = std::min(end, sleepers_.empty() ? kNever : *sleepers_.begin());
     const Instant slice_end = std::min(end, executor_.next_event() + kLongestSlice);
-    const uint64_t events_before = control::events_written;
+    const uint64_t events_before = activity_.events();
     size_t unnoticed = 0;  // Of the NICs with news.
     const auto is_noticed = [&] {
         while (unnoticed < with_news_.size() &&
                std::ranges::none_of(with_news_[unnoticed]->processes, std::cref(polls))) {
             ++unnoticed;
         }
-        return unnoticed < with_news_.size() || control::events_written != events_before;
+        return unnoticed < with_news_.size() || activity_.events() != events_before;
     };
     while (!is_noticed() && executor_.next_event() <= slice_end) {
         const Instant next = executor_.next_event();

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -16,10 +17,6 @@ class Nic;
 }
 
 namespace ronic::control {
-
-// By this thread, to programs' channels. The virtual clock runs the NICs on its own thread, and
-// stops them when the count rises.
-inline thread_local uint64_t events_written = 0;
 
 class Activity {
 public:
@@ -44,6 +41,10 @@ public:
     // Waits until wakes() has passed `seen`, but only for a moment.
     void wait_for_wake(uint64_t seen) const;
 
+    // To a program's channel. The virtual clock stops the NICs when the count rises.
+    void note_event() { ++events_; }
+    uint64_t events() const { return events_; }
+
     const Admit admit;
 
 private:
@@ -52,6 +53,7 @@ private:
     mutable std::condition_variable changed_;
     size_t busy_ = 1;
     uint64_t wakes_ = 0;
+    std::atomic<uint64_t> events_ = 0;
 };
 
 // Counts a thread as busy while it lives. `activity` is null in real time.

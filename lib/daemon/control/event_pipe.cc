@@ -13,7 +13,6 @@
 #include <vector>
 
 #include "base/check.h"
-#include "daemon/control/activity.h"
 
 namespace ronic::control {
 namespace {
@@ -23,7 +22,8 @@ constexpr int kLargestPipe = 1 << 20;
 
 }  // namespace
 
-EventPipe::EventPipe(Kind kind, int room) : record_size_(static_cast<size_t>(kind)), room_(room) {
+EventPipe::EventPipe(Kind kind, int room, Activity* activity)
+    : record_size_(static_cast<size_t>(kind)), room_(room), activity_(activity) {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK), "pipe");
     read_end_ = Descriptor(ends[0]);
@@ -96,7 +96,9 @@ void EventPipe::await_room() {
 bool EventPipe::post(uint64_t cookie, ibv_event_type type) {
     const std::scoped_lock lock(mutex_);
     const Event event{cookie, type};
-    ++events_written;
+    if (activity_ != nullptr) {
+        activity_->note_event();
+    }
     if (backlog_.empty()) {
         if (write_event(event)) {
             return true;

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "base/descriptor.h"
+#include "daemon/control/activity.h"
 #include "transport/events.h"
 
 namespace ronic::control {
@@ -24,7 +25,7 @@ public:
 
     // `room` is an epoll set, which becomes readable when a pipe with a backlog has room again.
     // The thread that destroys the set's pipes must then call refill_from().
-    EventPipe(Kind kind, int room);
+    EventPipe(Kind kind, int room, Activity* activity = nullptr);
     static void refill_from(int room);
 
     // The end to hand to the program. It shares no flags with ours, so the program cannot make
@@ -48,6 +49,7 @@ private:
     Descriptor read_end_;
     Descriptor write_end_;
     int room_;
+    Activity* activity_;  // Only on the virtual clock.
     // Repeats are only counted, so the backlog is bounded by the quotas of objects. They take
     // turns, which keeps a port's ups and downs alternating.
     std::deque<Event> backlog_;

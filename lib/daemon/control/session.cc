@@ -27,10 +27,12 @@ struct Session::Device {
     static constexpr uint64_t kDescriptors = 7;
 
     Device(nic::Nic& on, std::unique_ptr<memory::AddressSpace> memory, uint64_t doorbell_offset,
-           const transport::Owner& owner, const std::shared_ptr<nic::Account>& account)
+           const transport::Owner& owner, const std::shared_ptr<nic::Account>& account,
+           Activity* activity)
         : nic(on),
           descriptors(account, nic::Quota::kDescriptors, kDescriptors),
           space(std::move(memory), account),
+          async_events(EventPipe::Kind::kAsync, room_for_events.get(), activity),
           context(nic, space, async_events, doorbell_offset, owner, account) {
         nic.shards().watch(wake.get());
     }
@@ -41,7 +43,7 @@ struct Session::Device {
     ChargedSpace space;
     Descriptor wake = make_event_descriptor();
     Descriptor room_for_events{checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
-    EventPipe async_events{EventPipe::Kind::kAsync, room_for_events.get()};
+    EventPipe async_events;
     nic::Context context;
 };
 
@@ -52,8 +54,8 @@ constexpr uint64_t kDescriptorPair = 2;
 
 // A CQ can keep it after its handle has gone.
 struct CompletionChannel {
-    CompletionChannel(nic::Charge charge, int room)
-        : descriptors(std::move(charge)), pipe(EventPipe::Kind::kCompletion, room) {}
+    CompletionChannel(nic::Charge charge, int room, Activity* activity)
+        : descriptors(std::move(charge)), pipe(EventPipe::Kind::kCompletion, room, activity) {}
 
     nic::Charge descriptors;
     EventPipe pipe;
@@ -217,7 +219,8 @@ Message Session::dispatch(Message& request) {
         if (!cm_channel_) {
             descriptors_.add(kDescriptorPair);
             cm_channel_ =
-                open_cm_channel(services_.cm.client(services_.nics, client_.account, client_.pid));
+                open_cm_channel(services_.cm.client(services_.nics, client_.account, client_.pid),
+                                services_.activity);
         }
         return cm_channel_(request);
     }
@@ -295,7 +298,8 @@ Message Session::open_context(Message& request) {
         owner.pid = services_.activity->admit(client_.pid, nic);
     }
     device_ = std::make_unique<Device>(nic, services_.open_address_space(std::move(process)),
-                                       wanted.doorbell_offset, owner, client_.account);
+                                       wanted.doorbell_offset, owner, client_.account,
+                                       services_.activity);
     device_->context.start_handles_at(wanted.first_handle);
 
     OpenContext::Reply opened{.direct_memory = static_cast<uint8_t>(nic.config().direct_memory),
@@ -322,7 +326,7 @@ Message Session::count_bugs() {
 Message Session::create_channel() {
     const auto channel = std::make_shared<CompletionChannel>(
         nic::Charge(client_.account, nic::Quota::kDescriptors, kDescriptorPair),
-        device_->room_for_events.get());
+        device_->room_for_events.get(), services_.activity);
     const std::shared_ptr<EventPipe> pipe(channel, &channel->pipe);
     Message reply;
     reply.descriptors.push_back(pipe->open_for_program());

@@ -98,7 +98,8 @@ void release(const std::vector<Orphan>& orphans) {
 
 class Commands {
 public:
-    explicit Commands(std::shared_ptr<const CmClient> client) : client_(std::move(client)) {}
+    Commands(std::shared_ptr<const CmClient> client, Activity* activity)
+        : client_(std::move(client)), events_(activity) {}
 
     ~Commands() {
         std::vector<Orphan> orphans;
@@ -332,8 +333,9 @@ private:
 
 }  // namespace
 
-CmChannel open_cm_channel(std::shared_ptr<const CmClient> client) {
-    return std::bind_front(&Commands::execute, std::make_shared<Commands>(std::move(client)));
+CmChannel open_cm_channel(std::shared_ptr<const CmClient> client, Activity* activity) {
+    return std::bind_front(&Commands::execute,
+                           std::make_shared<Commands>(std::move(client), activity));
 }
 
 }  // namespace ronic::control

@@ -7,12 +7,11 @@
 #include <cerrno>
 
 #include "base/check.h"
-#include "daemon/control/activity.h"
 #include "host/cm_commands.h"
 
 namespace ronic::control {
 
-CmEvents::CmEvents() {
+CmEvents::CmEvents(Activity* activity) : activity_(activity) {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
     our_end_ = Descriptor(ends[0]);
@@ -40,7 +39,9 @@ void CmEvents::require_room() const {
 void CmEvents::post(const CmEvent& event) {
     events_.push_back(event);
     ++event.id->unread_events;
-    ++events_written;
+    if (activity_ != nullptr) {
+        activity_->note_event();
+    }
     send(our_end_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (events_.size() > 1) {
         take_token();

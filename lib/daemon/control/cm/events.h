@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/descriptor.h"
+#include "daemon/control/activity.h"
 #include "daemon/control/cm/id.h"
 
 namespace ronic::control {
@@ -42,7 +43,7 @@ struct CmEvent {
 
 class CmEvents {
 public:
-    CmEvents();
+    explicit CmEvents(Activity* activity);
 
     Descriptor open_for_program() const;
     bool is_behind(const Descriptor& programs) const;
@@ -61,6 +62,7 @@ public:
 private:
     void take_token() const;
 
+    Activity* activity_;  // Only on the virtual clock.
     std::list<CmEvent> events_;
     std::set<uint32_t> ids_;
     // A socket pair, in which one byte waits as long as any event does.

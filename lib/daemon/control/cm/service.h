@@ -11,6 +11,8 @@
 
 namespace ronic::control {
 
+class Activity;
+
 // The client's NIC that has the address, if any.
 std::optional<LocalEnd> owner_of(const CmClient& client, const SocketAddress& address);
 
@@ -20,7 +22,7 @@ std::optional<LocalEnd> source_for(const CmClient& client, const wire::IpAddress
 // It runs any command of host/cm_commands.h. Requests are untrusted; a refusal throws. Its ids are
 // destroyed with it, which disconnects or rejects their peers.
 using CmChannel = std::function<host::Message(const host::Message& request)>;
-CmChannel open_cm_channel(std::shared_ptr<const CmClient> client);
+CmChannel open_cm_channel(std::shared_ptr<const CmClient> client, Activity* activity);
 
 class CmService {
 public:
