@@ -339,6 +339,7 @@ void Completer::rewind(bool after_loss) {
     state_.next_psn = state_.unacked_psn;
     state_.bytes_in_flight = 0;
     state_.reads_in_flight = 0;
+    state_.unasked_packets = 0;
     state_.timeout_at = kNever;
     if (qp_.connection.delivery_sends) {
         Endpoint endpoint(core_, qp_);
@@ -346,9 +347,11 @@ void Completer::rewind(bool after_loss) {
     }
 }
 
-// The timeout runs only while a packet is out: waiting for a turn is not the peer's fault.
+// The timeout runs only while an answer is due: waiting for a turn is not the peer's fault. A QP
+// that is blocked, as by a window that has shrunk, cannot go on to ask for one.
 void Completer::restart_timeout() {
-    if (state_.next_psn == state_.unacked_psn || qp_.attributes.timeout == 0) {
+    const wire::Psn asked_before = state_.next_psn - (state_.blocked ? 0 : state_.unasked_packets);
+    if (asked_before <= state_.unacked_psn || qp_.attributes.timeout == 0) {
         state_.timeout_at = kNever;
         return;
     }

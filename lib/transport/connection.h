@@ -22,7 +22,8 @@ struct RequestState : delivery::Cursor {
     wire::Psn assigned_psn = 0;    // Where the next new WQE starts.
     uint64_t bytes_in_flight = 0;  // These two count what lies behind the cursor.
     uint8_t reads_in_flight = 0;
-    uint32_t next_wqe = 0;  // That which has next_psn.
+    uint8_t unasked_packets = 0;  // Those just behind the cursor, after the latest with AckReq.
+    uint32_t next_wqe = 0;        // That which has next_psn.
 
     uint8_t retries = 0;  // These three count from the last progress.
     uint8_t timeouts = 0;

@@ -8,6 +8,10 @@
 namespace ronic::transport {
 namespace {
 
+// In packets, within a long message.
+constexpr uint32_t kAckInterval = 16;
+constexpr uint32_t kAcksInAWindow = 8;
+
 wire::Bth header_for(const QueuePair& qp, const host::SendWqe& wqe, wire::Operation operation) {
     const uint8_t opcode = wire::make_opcode(qp.service, operation);
     const wire::OpcodeInfo info = wire::kOpcodes[opcode];
@@ -371,6 +375,7 @@ void Requester::send_packets(Turn& turn, Record& record, const host::SendWork& w
     }
     core_.outbox.align_payloads_with(segment.bytes);
     const RequestWriter writer(core_, qp_);
+    const wire::Psn first_psn = state_.next_psn;
     bool follows_middle = false;
     for (bool goes_on = true; goes_on;) {
         const uint32_t size = verb.awaits_response ? 0 : std::min(segment.left, qp_.mtu());
@@ -385,13 +390,25 @@ void Requester::send_packets(Turn& turn, Record& record, const host::SendWork& w
         follows_middle = !first;
         pass_packet(verb, record, size);
         goes_on = !last && turn.open() && window() == Obstacle::kNone;
-        // The next turn may be longer in coming than the timeout.
-        segment.asks_for_ack = reliable_ && !goes_on;
+        segment.asks_for_ack = reliable_ && !goes_on && (last || !defers_ack(first_psn));
         writer.write(frame, work, segment);
         segment.offset += size;
         segment.left -= size;
         segment.bytes = segment.bytes.after(size);
     }
+    state_.unasked_packets =
+        segment.asks_for_ack ? 0 : state_.unasked_packets + (state_.next_psn - first_psn);
+}
+
+// For a turn that began at `first_psn` and ends within a message. On a paced link each turn is one
+// packet, and an ACK for each would double the frames. But controllers, the other deliveries and a
+// shared context go by ACKs, and a QP that is sending again needs to hear of its progress.
+bool Requester::defers_ack(wire::Psn first_psn) const {
+    const Connection& connection = qp_.connection;
+    const uint32_t interval = std::min(kAckInterval, core_.window_packets() / kAcksInAWindow);
+    return state_.unasked_packets + (state_.next_psn - first_psn) < interval &&
+           !connection.controller && !connection.delivery_sends && !connection.membership &&
+           first_psn >= state_.sent_psn && window() == Obstacle::kNone;
 }
 
 // Of the packet at the cursor.

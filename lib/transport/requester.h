@@ -45,6 +45,7 @@ private:
     void send_like_wqes(Turn& turn, const host::SendWork& first, uint32_t end);
     void send_packets(Turn& turn, Record& record, const host::SendWork& work,
                       uint32_t most_packets = UINT32_MAX);
+    bool defers_ack(wire::Psn first_psn) const;
     void pass_packet(const Verb& verb, const Record& record, uint32_t size);
     wire::Psn awaiting_ack() const;
     void count_resent(const Record& record, wire::Psn first_psn);

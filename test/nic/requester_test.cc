@@ -29,6 +29,42 @@ TEST(Requester, CutsAMessageAtTheMtuAndAsksForAnAckOfItsTail) {
     }
 }
 
+// Each turn is one packet.
+Options paced() {
+    return {.nic = {.link_rate = BitRate::gbps(10), .scheduler = {.credits = 1}}};
+}
+
+TEST(Requester, AsksForAnAckEverySixteenPacketsOnAPacedLink) {
+    Pair pair(paced());
+    pair.write(1, 40 * kMtu);
+    pair.run();
+    EXPECT_EQ(pair.b.port.take_trace(), "ACK 15, ACK 31, ACK 39");
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
+TEST(Requester, DoesNotTimeOutWhileItHasAskedForNoAck) {
+    Options options = paced();
+    options.nic.link_rate = BitRate::gbps(0.05);
+    Pair pair(options);
+    pair.write(1, 20 * kMtu);
+    pair.run(1s);
+    ASSERT_GT(pair.a.port.sent[15].time - pair.a.port.sent[0].time, 2 * kTimeout);
+    EXPECT_EQ(pair.a.counter("local_ack_timeout_err"), 0U);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 SUCCESS");
+}
+
+TEST(Requester, TimesOutWithinAMessageOnceItHasAskedForAnAck) {
+    Options options = paced();
+    options.path.retry_count = 0;
+    Pair pair(options);
+    pair.cut();
+    pair.write(1, 40 * kMtu);
+    pair.run(kTimeout);
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "");
+    pair.run(pair.a.port.sent[15].time.time_since_epoch());
+    EXPECT_EQ(outcomes(pair.requester.send_cq), "1 RETRY_EXC_ERR");
+}
+
 TEST(Requester, NumbersPacketsAcrossThePsnWrap) {
     Pair pair({.path = {.first_psn = 0xfffffe}});
     pair.a.port.drop("WRITE_MIDDLE 16777215");

@@ -150,7 +150,8 @@ def test_the_example_delivery_keeps_an_incasts_queue_short(user: User) -> None:
     assert credited.value("queue_p99_kb") < 0.2 * plain.value("queue_p99_kb")
     assert credited.value("gbps") > 0.9 * plain.value("gbps")
     assert credited.value("jain") > 0.95
-    assert unheeded.value("queue_p99_kb") == plain.value("queue_p99_kb")
+    # The windows set both queues, but go-back-N's ACKs open them several packets at a time.
+    assert unheeded.value("queue_p99_kb") == pytest.approx(plain.value("queue_p99_kb"), rel=0.01)
 
 
 def test_the_example_delivery_carries_a_stock_program_through_loss(user: User) -> None:

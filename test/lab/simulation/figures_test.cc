@@ -85,7 +85,7 @@ workload: {rare: {pattern: poisson, load: 0.0001, size: 1000000}}
     EXPECT_EQ(run("messages") + run("gbps") + run("unfinished") + run("drops"), 0);
 }
 
-// A link of 100 Gb/s and 10 us holds 30 full frames, and an ACK for each the other way.
+// A link of 100 Gb/s and 10 us holds 30 full frames, and the other way two ACKs for each message.
 TEST(Figures, TheFramesOnALinkAreLostWhenItIsCut) {
     const Simulated run(R"(
 duration: 200us
@@ -100,7 +100,7 @@ topology:
     - {from: b, to: h1}
 workload: {g: {pattern: stream, senders: 0, receivers: 1, size: 100000, depth: 16}}
 )");
-    EXPECT_NEAR(run("drops"), 2 * 30, 4);
+    EXPECT_NEAR(run("drops"), 30 + 3, 4);
     EXPECT_GE(run("retransmissions"), 30);
     EXPECT_EQ(run("unfinished"), 0);
 }
