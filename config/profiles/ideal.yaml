@@ -7,5 +7,4 @@ cache:
 transport:
   retry_timer: specification
 scheduler:
-  credit_packets: 32
   quantum_packets: 1024

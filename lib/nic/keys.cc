@@ -57,6 +57,8 @@ std::string read_built_in_profile(const Value& given, Config& config) {
     const Profile& profile = kProfiles.at(OneOf{names_in(kProfiles)}.index(given));
     const Node root = parse_file_text(profile.yaml, fmt::format("the profile {}", profile.name));
     Section keys(Value(root, "", given.context()));
+    config.scheduler.credits = sched::Config{}.credits;
+    config.scheduler.credits_were_given = false;
     read_profile_sections(keys, config);
     config.part_id = part_id_of(profile.name);
     return profile.name;

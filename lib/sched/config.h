@@ -26,6 +26,7 @@ struct Config : Tuning {
     std::array<uint32_t, kPriorities> weights = {1, 1, 1, 1, 1, 1, 1, 1};
     // Packets that may be granted and not yet on the wire, from 1 to kMaxCredits.
     uint32_t credits = 32;
+    bool credits_were_given = false;  // By a key or a profile.
     // The most wire bytes, and packets, in one QP's turn. A turn always has room for one packet.
     uint32_t quantum_bytes = 256 * 1024;
     uint32_t quantum_packets = kMaxCredits;

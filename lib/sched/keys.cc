@@ -29,6 +29,7 @@ void read_scheduler(Section& section, Config& config) {
     section.read("policy", config.policy, PartName{policy_names});
     section.read("weights", config.weights, per_priority<uint32_t>(Integer{1, kMaxWeight}));
     section.read("credit_packets", config.credits, Integer{1, kMaxCredits});
+    config.credits_were_given |= section.find("credit_packets").has_value();
     section.read("quantum_bytes", config.quantum_bytes, Integer{1, kMostQuantumBytes});
     section.read("quantum_packets", config.quantum_packets, Integer{1, kMaxCredits});
     section.nested("limits", config.limits, read_limits);

@@ -35,6 +35,18 @@ faults: {seed: 9, qp: 0x12, loss: 0.1, corruption: 0.2, duplication: 0.3, reorde
     EXPECT_TRUE(settings.nics.at(1).nic.faults == wanted);
 }
 
+TEST(Settings, ANicThatTakesNoTimeHasFewCreditsUnlessMoreAreGiven) {
+    const auto credits = [](const std::string& text) {
+        return load_text(text, {.virtual_clock = true}).nics.at(0).nic.scheduler.credits;
+    };
+    EXPECT_EQ(load({}).nics.at(0).nic.scheduler.credits, 32);
+    EXPECT_EQ(credits(""), 2);
+    EXPECT_EQ(credits("scheduler: {credit_packets: 32}"), 32);
+    EXPECT_EQ(credits("cache: {miss_latency_ns: 500}"), 32);
+    EXPECT_EQ(credits("profile: connectx6"), 192);
+    EXPECT_EQ(credits("{profile: connectx6, nics: {ronic0: {profile: ideal}}}"), 2);
+}
+
 TEST(Settings, NoTwoNicsCaptureToOneFile) {
     const std::string all = "capture={file: a.pcap, snap_bytes: 96, qp: 1, buffer_mib: 2}";
     const Settings both = load_assignments({all});

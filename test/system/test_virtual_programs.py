@@ -8,6 +8,7 @@ import statistics
 import pytest
 
 from harness import CHECKOUT, Sandbox
+from simulations import simulate
 from virtual_runs import between_hosts, needs_the_clock, on_the_clock, perftest_rows
 
 pytestmark = needs_the_clock
@@ -95,14 +96,15 @@ def test_results_and_a_timeline_of_an_incast(sandbox: Sandbox) -> None:
     assert metrics_in(sandbox, "results")["messages"] == 0
 
 
-def all_reduce_us(sandbox: Sandbox, network: list[str], hosts: int, size: int) -> float:
-    """With no rendezvous, whose handshakes would add to each step."""
+def all_reduce_us(sandbox: Sandbox, network: list[str], hosts: int, size: int,
+                  rendezvous_from: str = "inf") -> float:
+    """A rendezvous adds its handshakes to each step."""
     settings = {"pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any", "btl": "self",
                 "coll_tuned_use_dynamic_rules": 1, "coll_tuned_allreduce_algorithm": 4}
     words = [word for key, value in settings.items() for word in ("--mca", key, value)]
     result = on_the_clock(sandbox, network, "mpirun", "--oversubscribe", "--bind-to",
                           "none", "-np", hosts, *words, "-x", "UCX_TLS=rc_verbs,ud_verbs:aux,self",
-                          "-x", "UCX_RNDV_THRESH=inf",
+                          "-x", f"UCX_RNDV_THRESH={rendezvous_from}",
                           sandbox.ronic, "run", "--host", "rank", "--",
                           sandbox.program("mpi-timer"), size).check()
     return float(re.search(r"ranks: ([\d.]+) us", result.stdout)[1])
@@ -115,6 +117,33 @@ def test_open_mpis_ring_takes_the_time_of_its_links(sandbox: Sandbox, gbps: int)
     on_the_wire_us = size / hosts * 8 / gbps / 1e3 * (MTU + OVERHEAD) / MTU
     ring_us = 2 * (hosts - 1) * (on_the_wire_us + ONE_WAY_US)
     assert ring_us <= all_reduce_us(sandbox, star(gbps, hosts), hosts, size) <= 1.1 * ring_us
+
+
+def ring_of_rendezvous(ranks: int, size: int) -> str:
+    """A GOAL schedule in which each message of a step answers the one before it."""
+    messages = {"offer": 64, "request": 16, "data": size // ranks, "thanks": 16}
+    lines = [f"num_ranks {ranks}"]
+    for rank in range(ranks):
+        lines.append(f"rank {rank} {{")
+        for tag, (name, length) in enumerate(2 * (ranks - 1) * list(messages.items())):
+            way = 1 if name in ("offer", "data") else -1
+            lines.append(f"s{tag}: send {length}b to {(rank + way) % ranks} tag {tag}")
+            lines.append(f"r{tag}: recv {length}b from {(rank - way) % ranks} tag {tag}")
+            if tag > 0:
+                lines.append(f"s{tag} requires r{tag - 1}")
+        lines.append("}")
+    return "\n".join(lines)
+
+
+def test_open_mpis_rendezvous_takes_the_time_of_its_messages(sandbox: Sandbox) -> None:
+    hosts = 4
+    size = 8_000_000
+    sandbox.write("ring.goal", ring_of_rendezvous(hosts, size))
+    scenario = sandbox.write("ring.yaml", f"topology: {{type: star, hosts: {hosts}}}\n"
+                                          "workload: {ring: {pattern: goal, file: ring.goal}}")
+    expected = simulate(sandbox, scenario).value("jct_us")
+    measured = all_reduce_us(sandbox, star(100, hosts), hosts, size, rendezvous_from="auto")
+    assert measured == pytest.approx(expected, rel=0.01)
 
 
 def test_spraying_spares_open_mpis_ring_a_slow_link(sandbox: Sandbox) -> None:

@@ -157,6 +157,15 @@ void divide_into_shards(Settings& settings) {
     }
 }
 
+// Credits cover the time from a turn to the wire, which is an lcore's batch or the cache model's
+// delay. Without either, more of them are only a queue that urgent packets and ACKs wait behind.
+void spare_credits(nic::Config& nic) {
+    constexpr uint32_t kCreditsWithoutDelay = 2;
+    if (!nic.scheduler.credits_were_given && nic.cache.ideal()) {
+        nic.scheduler.credits = kCreditsWithoutDelay;
+    }
+}
+
 }  // namespace
 
 Context context_for(Files& files) {
@@ -218,6 +227,9 @@ Settings read_settings(const Node& root, const Purpose& purpose) {
             [&] { return read_host_nics(hosts, nics, purpose.clock, *settings.fabric, common); });
     } else if (purpose.clock == Clock::kReal) {
         settings.nics = read_nics(section.require("nics", "a NIC, or a topology"), common);
+    }
+    if (purpose.clock != Clock::kReal) {
+        std::ranges::for_each(settings.nics, spare_credits, &nic::NicSettings::nic);
     }
     if (purpose.clock == Clock::kReal && settings.runtime.placement == runtime::Layout::kSharded) {
         divide_into_shards(settings);

@@ -77,6 +77,9 @@ nic::Config fitted_to(const nic::Config& running, nic::Config wanted) {
     if (Nanos& slack = wanted.transport.congestion.pacing_slack; slack == Nanos::zero()) {
         slack = running.transport.congestion.pacing_slack;
     }
+    if (!wanted.scheduler.credits_were_given) {
+        wanted.scheduler.credits = std::min(running.scheduler.credits, sched::Config{}.credits);
+    }
     // Behind a daemon's switches a NIC has more headroom, for the lcore's lateness.
     if (running.switched) {
         wanted.pfc.headroom_bytes = std::max(wanted.pfc.headroom_bytes, running.pfc.headroom_bytes);
