@@ -21,7 +21,7 @@ clock_dep = declare_dependency(
 
 # It starts before every other library, since their constructors may read the time.
 clock_library = shared_library('ronic-clock',
-  'preload/clock_hooks.cc', 'preload/counter.cc', 'preload/cpu_info.cc', 'preload/signals.cc',
+  'preload/clock_hooks.cc', 'preload/counter.cc', 'preload/proc_hooks.cc', 'preload/signals.cc',
   'preload/spins.cc', 'preload/start.cc', 'preload/turn.cc', 'preload/verbs_clock.cc',
   '../verbs/hooks/libc.cc',
   include_directories: includes,

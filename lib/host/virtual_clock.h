@@ -20,6 +20,7 @@ enum class ClockRequest : uint8_t {
     // These return a descriptor, or EPERM in a debugger, which stays in real time.
     kOpenPage,
     kOpenCpuInfo,
+    kOpenUptime,
     // These return when it is the thread's turn, with the number by which the page knows it. The
     // first waits until the network has caught up, and the second until something may have changed.
     kCatchUp,

@@ -44,6 +44,20 @@ def test_stock_tools_sleep_and_time_out_in_virtual_time(sandbox: Sandbox) -> Non
     assert result.stdout.split() == ["08:00:00", "124", "09:01:30"]
 
 
+def test_the_uptime_is_virtual(sandbox: Sandbox) -> None:
+    ask = ("import ctypes; info = (ctypes.c_long * 16)(); "
+           "ctypes.CDLL(None).sysinfo(info); print(info[0])")
+    result = on_the_clock(sandbox, [], "sh", "-c",
+                          'sleep 1h; cat /proc/uptime; /usr/bin/python3 -c "$0"', ask)
+    assert result.check().stdout.split() == ["4600.00", "0.00", "4600"]
+
+
+def test_a_program_that_is_started_behind_the_clocks_back_is_named(sandbox: Sandbox) -> None:
+    start = "import ctypes; ctypes.CDLL(None).syscall(59, b'/bin/true', None, None)"
+    result = on_the_clock(sandbox, [], "/usr/bin/python3", "-c", start)
+    assert result.status != 0 and "has started a program that died at once" in result.stderr
+
+
 def test_no_time_passes_while_a_shell_reaps_its_children(sandbox: Sandbox) -> None:
     script = "sleep 1h & for count in $(seq 500); do /bin/true; done; date -u +%T"
     assert on_the_clock(sandbox, [], "sh", "-c", script).check().stdout == "08:00:00\n"

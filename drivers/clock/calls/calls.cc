@@ -80,6 +80,12 @@ Instant when_shown(const Scene& scene, clockid_t clock, Nanos time) {
                     Instant{});
 }
 
+Nanos take_reading(Scene& scene, Thread& thread, clockid_t clock) {
+    require(clock <= CLOCK_TAI, EINVAL, "no such clock");
+    return host::clock_origin(clock, scene.config.epoch) + scene.now.time_since_epoch() +
+           scene.turns.charge_for_reading(thread, scene.now);
+}
+
 Instant deadline_after(const Thread& thread, uint64_t timeout) {
     return timeout == 0 ? kNever
                         : after(thread.called_at, to_nanos(thread.read<timespec>(timeout)));

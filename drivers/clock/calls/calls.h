@@ -69,6 +69,8 @@ timeval to_timeval(Nanos time);
 Instant after(Instant start, Nanos duration);
 // When `clock` shows `time`.
 Instant when_shown(const Scene& scene, clockid_t clock, Nanos time);
+// What `clock` shows to a thread that reads it by a system call.
+Nanos take_reading(Scene& scene, Thread& thread, clockid_t clock);
 
 // For a pointer to a timespec, which is null for a wait without end.
 Instant deadline_after(const Thread& thread, uint64_t timeout);

@@ -1,6 +1,8 @@
 // The requests of the clock's own library, and calls for random bytes.
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,9 +16,17 @@ namespace {
 using host::ClockRequest;
 
 Descriptor file_with(std::string_view text) {
-    Descriptor file(checked(memfd_create("cpuinfo", MFD_CLOEXEC), "memfd_create"));
+    Descriptor file(checked(memfd_create("ronic-proc", MFD_CLOEXEC), "memfd_create"));
     checked(pwrite(file.get(), text.data(), text.size(), 0), "pwrite");
     return file;
+}
+
+// A thread that takes the daemon's core as it wakes, and then spins, would keep it for a whole
+// tick.
+void keep_from_preempting(const Thread& thread) {
+    if (const sched_param usual{}; sched_getscheduler(thread.id) == SCHED_OTHER) {
+        sched_setscheduler(thread.id, SCHED_BATCH, &usual);
+    }
 }
 
 Verdict serve_library(Scene& scene, Thread& thread) {
@@ -26,6 +36,11 @@ Verdict serve_library(Scene& scene, Thread& thread) {
             return AnswerWithFile{Descriptor(checked(dup(scene.turns.page_file()), "dup"))};
         case ClockRequest::kOpenCpuInfo:
             return AnswerWithFile{file_with(scene.cpu_info)};
+        case ClockRequest::kOpenUptime: {
+            const std::chrono::duration<double> uptime =
+                take_reading(scene, thread, CLOCK_BOOTTIME);
+            return AnswerWithFile{file_with(fmt::format("{:.2f} 0.00\n", uptime.count()))};
+        }
         case ClockRequest::kCatchUp:
             return its_turn;
         case ClockRequest::kIdle:
@@ -33,7 +48,9 @@ Verdict serve_library(Scene& scene, Thread& thread) {
                 return its_turn;
             }
             thread.habits.spins = thread.habits.tries < host::kTriesBeforeIdling;
-            thread.habits.has_spun |= thread.habits.spins;
+            if (thread.habits.spins && !std::exchange(thread.habits.has_spun, true)) {
+                keep_from_preempting(thread);
+            }
             return idle_wait(thread, scene.now);
     }
     return Answer{-EINVAL};

@@ -1,6 +1,7 @@
 // Reading the clocks, sleeping, and waiting for signals.
 
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/times.h>
 #include <unistd.h>
@@ -10,12 +11,6 @@
 
 namespace ronic::virtual_clock {
 namespace {
-
-Nanos take_reading(Scene& scene, Thread& thread, clockid_t clock) {
-    require(clock <= CLOCK_TAI, EINVAL, "no such clock");
-    return host::clock_origin(clock, scene.config.epoch) + scene.now.time_since_epoch() +
-           scene.turns.charge_for_reading(thread, scene.now);
-}
 
 Verdict get_clock(Scene& scene, Thread& thread) {
     const Nanos time = take_reading(scene, thread, thread.call.integer(0));
@@ -42,6 +37,14 @@ Verdict get_ticks(Scene& scene, Thread& thread) {
     const clock_t ticks = take_reading(scene, thread, CLOCK_MONOTONIC) / tick;
     thread.write_if_given(thread.call.arguments[0], tms{.tms_utime = ticks});
     return Answer{ticks};
+}
+
+Verdict get_system_info(Scene& scene, Thread& thread) {
+    struct sysinfo info{};
+    checked(sysinfo(&info), "sysinfo");
+    info.uptime = to_timespec(take_reading(scene, thread, CLOCK_BOOTTIME)).tv_sec;
+    thread.write(thread.call.arguments[0], std::as_bytes(std::span(&info, 1)));
+    return Answer{};
 }
 
 Verdict sleep_until(Scene& scene, Thread& thread, Instant deadline, uint64_t remainder) {
@@ -112,6 +115,7 @@ std::span<const CallKind> time_calls() {
         {SYS_gettimeofday, "gettimeofday", get_time_of_day, kNoSign},
         {SYS_time, "time", get_seconds, kNoSign},
         {SYS_times, "times", get_ticks, kNoSign},
+        {SYS_sysinfo, "sysinfo", get_system_info, kNoSign},
         {SYS_nanosleep, "nanosleep", sleep_for, kNoSign},
         {SYS_clock_nanosleep, "clock_nanosleep", sleep_on_clock, kNoSign},
         {SYS_sched_yield, "sched_yield", yield_core, kNoSign},
