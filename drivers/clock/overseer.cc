@@ -239,7 +239,6 @@ void Overseer::look_at(Thread& thread, Nanos waited) {
     const ThreadStatus status = status_of(thread.id);
     if (status.ended()) {
         expecting_ = thread.expects_child ? thread.process->id : expecting_;
-        name_if_it_failed_to_start(scene_, thread);
         let_exits_finish();
         scene_.forget(thread);
     } else if (status.state == 'R') {

@@ -93,16 +93,4 @@ void greet_program(Scene& scene, Thread& thread) {
     }
 }
 
-void name_if_it_failed_to_start(Scene& scene, const Thread& thread) {
-    const Process& process = *thread.process;
-    const bool was_starting =
-        thread.call.number == SYS_execve || thread.call.number == SYS_execveat;
-    if (was_starting && thread.id == process.id && process.starting_program &&
-        process.has_library) {
-        scene.name(thread,
-                   "has started a program that died at once, as any does that is started without "
-                   "libc's functions");
-    }
-}
-
 }  // namespace ronic::virtual_clock

@@ -9,8 +9,4 @@ namespace ronic::virtual_clock {
 // is named if the clock cannot hold all of it.
 void greet_program(Scene& scene, Thread& thread);
 
-// For a thread that has ended. Unless libc's exec lifts the trap on the timestamp counter, the new
-// program meets it before it can have a handler.
-void name_if_it_failed_to_start(Scene& scene, const Thread& thread);
-
 }  // namespace ronic::virtual_clock

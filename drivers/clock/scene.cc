@@ -1,11 +1,25 @@
 #include "drivers/clock/scene.h"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <sys/epoll.h>
 
 #include "base/check.h"
 
 namespace ronic::virtual_clock {
+namespace {
+
+// Unless libc's exec lifts the trap on the timestamp counter, the new program meets it before it
+// can have a handler.
+bool died_in_exec(const Thread& thread) {
+    const Process& process = *thread.process;
+    const bool was_starting =
+        thread.call.number == SYS_execve || thread.call.number == SYS_execveat;
+    return was_starting && thread.id == process.id && process.starting_program &&
+           process.has_library;
+}
+
+}  // namespace
 
 Scene::Scene(const daemon::ClockConfig& settings, const host::ClockCosts& costs, uint64_t seed,
              Descriptor notifications, Log complaints)
@@ -28,6 +42,11 @@ Instant Scene::end_turn(Thread& thread) {
 }
 
 void Scene::forget(Thread& thread) {
+    if (died_in_exec(thread)) {
+        name(thread,
+             "has started a program that died at once, as any does that is started without libc's "
+             "functions");
+    }
     end_turn(thread);
     const pid_t process = thread.process->id;
     roster.remove(thread);
