@@ -64,6 +64,10 @@ std::string driver_of(const std::string& interface) {
 }
 
 BitRate speed_of(const std::string& interface) {
+    // These claim 10 Gb/s, and carry whatever the CPU can.
+    if (const std::string driver = driver_of(interface); driver == "veth" || driver == "tun") {
+        return {};
+    }
     ethtool_cmd settings{.cmd = ETHTOOL_GSET};
     const bool known = ask_ethtool(interface, &settings) &&
                        ethtool_cmd_speed(&settings) != static_cast<uint32_t>(SPEED_UNKNOWN);

@@ -17,7 +17,7 @@ struct Feature {
 // These two are empty if the driver does not tell.
 std::map<std::string, Feature> features_of(const std::string& interface);
 std::string driver_of(const std::string& interface);
-// Unlimited if the driver does not tell.
+// Unlimited if the driver does not tell, or there is no wire.
 BitRate speed_of(const std::string& interface);
 
 }  // namespace ronic::kernel
