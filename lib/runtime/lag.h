@@ -55,11 +55,13 @@ private:
 // Tells when the lags have become so much of the lcore's time that programs measure its CPU.
 //
 // A leaky bucket. It fills while the lcore is behind, and leaks a quarter as fast at all times. One
-// pause adds no more than a time slice, so it takes a lasting shortage of CPU to fill it.
+// pause adds no more than a time slice, so it takes a lasting shortage of CPU to fill it. An
+// lcore that has its CPU and still cannot catch up is told of sooner, as a short run may soon end.
 class LagAlarm {
 public:
     static constexpr Nanos kFull = std::chrono::milliseconds(20);
     static constexpr Nanos kMostOfOnePause = std::chrono::milliseconds(4);
+    static constexpr Nanos kLongestChase = std::chrono::milliseconds(5);
     static constexpr Nanos kRest = std::chrono::minutes(1);
 
     // The lcore has been behind for that much more. True if it is time to say so.
@@ -70,7 +72,9 @@ public:
         const Nanos counted = std::min(behind, kMostOfOnePause);
         level_ = std::min(level_ + counted - (counted / kLeakDivisor), kFull);
         last_ = now;
-        if (level_ < kFull || now < quiet_until_) {
+        const bool runs_on = before == Nanos::zero() && behind <= LagMeter::kTolerance;
+        chase_ = runs_on ? chase_ + behind : Nanos::zero();
+        if ((level_ < kFull && chase_ < kLongestChase) || now < quiet_until_) {
             return false;
         }
         quiet_until_ = now + kRest;
@@ -79,6 +83,7 @@ public:
 
 private:
     Nanos level_{};
+    Nanos chase_{};  // How long it has been behind, without a pause.
     Instant last_{};
     Instant quiet_until_{};
 };

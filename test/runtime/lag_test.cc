@@ -64,12 +64,19 @@ TEST_F(Lag, IsWorkWithoutEndAndEachReadingHasItsOwnPart) {
 }
 
 TEST_F(Lag, WorkWithoutEndSoonRingsTheAlarmAndThenOnceAMinute) {
-    work(30ms, 1us);
+    work(6ms, 1us);
     EXPECT_EQ(rings, 1);
     work(59s, 1us, 1ms);
     EXPECT_EQ(rings, 1);
     work(2s, 1us, 1ms);
     EXPECT_EQ(rings, 2);
+}
+
+TEST_F(Lag, ShortBurstsOfTooMuchWorkDoNotAddUp) {
+    for (int burst = 0; burst < 100; ++burst) {
+        work(4ms, 20ms);
+    }
+    EXPECT_EQ(rings, 0);
 }
 
 TEST_F(Lag, NeitherOneLongPauseNorShortOnesNowAndThenRingTheAlarm) {
