@@ -1,5 +1,7 @@
 #include "drivers/clock/signal_check.h"
 
+#include <sched.h>
+
 namespace ronic::virtual_clock {
 namespace {
 
@@ -13,14 +15,38 @@ SignalSet accepted_by(const Thread& thread, const ThreadStatus& status) {
     return (~thread.wait.blocked.value_or(status.blocked) & ~ignored) | thread.wait.awaited;
 }
 
-// Linux gives a signal for the whole process to its first thread, if that will have it.
-bool has_signal(Scene& scene, const Thread& thread, const ThreadStatus& status) {
-    SignalSet for_process = status.pending_for_process;
-    if (const Thread* first = scene.roster.find(thread.process->id);
-        for_process != 0 && first != nullptr && first != &thread) {
-        for_process &= ~accepted_by(*first, status_of(first->id));
+bool is_held(const Thread& thread) {
+    return thread.state == State::kReady || thread.state == State::kWaiting;
+}
+
+// Linux marks one thread for a signal to the whole process, and no other would run the handler.
+// The mark wakes a held thread, which then goes back to a sleep that no signal ends.
+bool is_marked(Scene& scene, const Thread& thread) {
+    ThreadStatus status = status_of(thread.id);
+    while (status.state == 'R' && is_held(thread) && scene.listener.still_waits(thread.call)) {
+        sched_yield();
+        status = status_of(thread.id);
     }
-    return ((status.pending | for_process) & accepted_by(thread, status)) != 0;
+    return status.state == 'D' && is_held(thread);
+}
+
+// The marked thread is usually the first, but for SIGCHLD it is the one that forked the child.
+std::pair<bool, bool> claim_of(Scene& scene, const Thread& thread) {
+    return {is_marked(scene, thread), thread.id == thread.process->id};
+}
+
+bool has_signal(Scene& scene, const Thread& thread, const ThreadStatus& status) {
+    const SignalSet accepted = accepted_by(thread, status);
+    SignalSet for_process = status.pending_for_process & accepted;
+    if (for_process != 0) {
+        const auto own_claim = claim_of(scene, thread);
+        for (const Thread* other : thread.process->threads) {
+            if (for_process != 0 && other != &thread && claim_of(scene, *other) > own_claim) {
+                for_process &= ~accepted_by(*other, status_of(other->id));
+            }
+        }
+    }
+    return ((status.pending & accepted) | for_process) != 0;
 }
 
 Interruption interruption_of(const Thread& thread, const ThreadStatus& status) {
@@ -38,8 +64,7 @@ Interruption interruption_of(const Thread& thread, const ThreadStatus& status) {
 
 void check(Scene& scene, Thread& thread) {
     const ThreadStatus status = status_of(thread.id);
-    const bool is_held = thread.state == State::kReady || thread.state == State::kWaiting;
-    if (!is_held || thread.repeats_call) {
+    if (!is_held(thread) || thread.repeats_call) {
         if (status.ended()) {
             scene.forget(thread);
         }

@@ -63,6 +63,23 @@ def test_no_time_passes_while_a_shell_reaps_its_children(sandbox: Sandbox) -> No
     assert on_the_clock(sandbox, [], "sh", "-c", script).check().stdout == "08:00:00\n"
 
 
+def test_a_childs_end_interrupts_the_thread_that_forked_it(sandbox: Sandbox) -> None:
+    """As on Linux. Launchers such as mpirun fork from a pool of threads."""
+    script = sandbox.write("forks.py", """
+import ctypes, signal, subprocess, threading
+signal.signal(signal.SIGCHLD, lambda *_: None)
+sleep = ctypes.CDLL(None).sleep
+def fork():
+    child = subprocess.Popen(["sleep", "10.5"])
+    print("the forker has left", sleep(100), flush=True)
+    child.wait()
+threading.Thread(target=fork).start()
+print("the first has left", sleep(50))
+""")
+    result = on_the_clock(sandbox, [], "/usr/bin/python3", script).check()
+    assert result.stdout == "the forker has left 89\nthe first has left 0\n"
+
+
 def test_python_keeps_to_the_clock(sandbox: Sandbox) -> None:
     script = sandbox.write("waits.py", """
 import asyncio, subprocess, threading, time
