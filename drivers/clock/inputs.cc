@@ -1,11 +1,16 @@
 #include "drivers/clock/inputs.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+
+#include "base/check.h"
+#include "base/timespec.h"
 
 namespace ronic::virtual_clock {
 namespace {
@@ -33,6 +38,15 @@ bool has_path(int file) {
 bool is_silent(const Descriptor& file) {
     pollfd readable{file.get(), POLLIN};
     return poll(&readable, 1, 0) == 0;
+}
+
+// An empty pipe has ended unless it has a writer. Unlike a read, this takes nothing from it.
+bool has_writer(int named_pipe) {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    const Descriptor unread(ends[0]);
+    const Descriptor sink(ends[1]);
+    return tee(named_pipe, sink.get(), 1, SPLICE_F_NONBLOCK) != 0;
 }
 
 std::vector<Descriptor> files_behind(const Process& process, std::set<int> numbers) {
@@ -75,6 +89,9 @@ std::vector<Descriptor> files_awaited_by(const Thread& thread) {
 }
 
 void Inputs::note_files_of(pid_t command) {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    began_ = from_timespec(now);
     for (const int fd : numbers_in(fmt::format("/proc/{}/fd", command))) {
         const std::string path = fmt::format("/proc/{}/fd/{}", command, fd);
         if (struct stat file{}; stat(path.c_str(), &file) == 0 && !is_anonymous(file)) {
@@ -105,8 +122,15 @@ bool Inputs::has_own_writer(const struct stat& pipe) const {
 bool Inputs::has(int file) const {
     struct stat status{};
     fstat(file, &status);
-    return is_inherited(status) || is_own_terminal(status) ||
-           (S_ISFIFO(status.st_mode) && has_path(file) && !has_own_writer(status));
+    if (is_inherited(status) || is_own_terminal(status)) {
+        return true;
+    }
+    if (!S_ISFIFO(status.st_mode) || !has_path(file)) {
+        return false;
+    }
+    // Nobody need know of one that the command has made, such as mpirun's for a debugger.
+    const bool is_known = from_timespec(status.st_ctim) < began_ || has_writer(file);
+    return is_known && !has_own_writer(status);
 }
 
 Inputs::Interest Inputs::interest_of(Thread& thread) const {

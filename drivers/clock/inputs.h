@@ -1,5 +1,5 @@
 // The files through which the outside writes to the command: those that it inherited, its terminal,
-// and named pipes that none of its programs has open for writing.
+// and named pipes that another program writes to, or has made.
 #pragma once
 
 #include <sys/stat.h>
@@ -34,6 +34,7 @@ private:
 
     const Roster& roster_;
     std::set<FileId> inherited_;
+    Nanos began_{};  // By the clock that stamps files.
 };
 
 // Copies of the files that a thread waits for. An epoll set stands for those that it watches.

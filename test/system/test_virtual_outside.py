@@ -141,6 +141,35 @@ def test_input_has_real_time_to_come(sandbox: Sandbox, pipe, kind: str, how: str
     assert has_it(program)
 
 
+@pytest.mark.parametrize("maker", ["command", "outside"])
+def test_a_named_pipe_has_real_time_once_it_is_known_outside(sandbox: Sandbox, maker: str) -> None:
+    """Either someone else has made it, or someone else has opened it."""
+    path = sandbox.folder / "pipe"
+    if maker == "outside":
+        os.mkfifo(path)
+    program = start_python(sandbox, """
+import os, select, sys
+if sys.argv[2] == "command":
+    os.mkfifo(sys.argv[1])
+    print("made", flush=True)
+    while not os.path.exists("opened"):
+        pass
+file = os.open(sys.argv[1], os.O_NONBLOCK)
+print("waits", flush=True)
+assert select.select([file], [], [], 60)[0]
+print("has it")
+""", path, maker)
+    if maker == "command":
+        program.wait_for(lambda: "made" in program.stdout, "the pipe")
+    else:
+        let_it_wait(program)
+    with open(os.open(path, os.O_RDWR), "wb", buffering=0) as end:
+        sandbox.write("opened", "")
+        let_it_wait(program)
+        end.write(b"!")
+        assert has_it(program)
+
+
 def test_a_server_at_another_address_of_the_commands_own_port_is_outside(sandbox: Sandbox) -> None:
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
@@ -236,7 +265,8 @@ early.recv(1)
 refused = socket.socket()
 assert refused.connect_ex(("127.0.0.1", 7001)) != 0
 os.mkfifo("own.pipe")
-files += [early, late, os.open("own.pipe", os.O_RDWR)]
+os.mkfifo("unknown.pipe")
+files += [early, late, os.open("own.pipe", os.O_RDWR), os.open("unknown.pipe", os.O_NONBLOCK)]
 start = time.monotonic()
 print(select.select(files, [], [], 3600)[0], round(time.monotonic() - start))
 """)
