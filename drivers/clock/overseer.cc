@@ -25,6 +25,9 @@ constexpr Nanos kPatienceForSleep = 100us;
 constexpr Nanos kUsualPatience = 2ms;
 constexpr Nanos kLongestPatience = 16ms;
 
+// A probe is dear, and a thread that has once waited for a spinlock may never spin again.
+constexpr uint64_t kMostEagerProbes = 16;
+
 // Of CPU time in one turn. A loop that counts is then taken for a spin, if it looks like one.
 constexpr Nanos kLongTurn = 100ms;
 constexpr Nanos kSuspiciousTurn = 5s;
@@ -96,7 +99,7 @@ Nanos Overseer::first_patience() const {
         return kUsualPatience;
     }
     const Thread& thread = *scene_.roster.running().begin()->second;
-    if (thread.habits.has_spun) {
+    if (thread.habits.has_spun && thread.habits.probes_since_spin < kMostEagerProbes) {
         return kPatienceForASpin;
     }
     const int number = thread.call.number;
@@ -274,6 +277,7 @@ void Overseer::probe(Thread& thread, const ThreadStatus& status) {
     if (!thread.process->has_library || (status.caught & signal_bit(SIGURG)) == 0) {
         return;
     }
+    ++thread.habits.probes_since_spin;
     siginfo_t signal{};
     signal.si_signo = SIGURG;
     signal.si_code = SI_QUEUE;

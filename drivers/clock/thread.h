@@ -69,6 +69,7 @@ struct Habits {
     bool stirred = false;       // It has done something that its siblings have not been told of.
     bool spins = false;
     bool has_spun = false;
+    uint64_t probes_since_spin = 0;
     bool waited = false;  // For something of its own, in its present call.
     uint64_t news_seen = 0;
 };

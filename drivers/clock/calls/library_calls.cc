@@ -29,6 +29,13 @@ void keep_from_preempting(const Thread& thread) {
     }
 }
 
+void note_spin(Thread& thread) {
+    thread.habits.probes_since_spin = 0;
+    if (!std::exchange(thread.habits.has_spun, true)) {
+        keep_from_preempting(thread);
+    }
+}
+
 Verdict serve_library(Scene& scene, Thread& thread) {
     const Answer its_turn{static_cast<long>(thread.number)};
     switch (static_cast<ClockRequest>(thread.call.arguments[0])) {
@@ -48,8 +55,8 @@ Verdict serve_library(Scene& scene, Thread& thread) {
                 return its_turn;
             }
             thread.habits.spins = thread.habits.tries < host::kTriesBeforeIdling;
-            if (thread.habits.spins && !std::exchange(thread.habits.has_spun, true)) {
-                keep_from_preempting(thread);
+            if (thread.habits.spins) {
+                note_spin(thread);
             }
             return idle_wait(thread, scene.now);
     }
