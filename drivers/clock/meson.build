@@ -9,9 +9,9 @@ endif
 clock_needs = [control_dep, fabric_dep, load_dep, programs_dep, settings_dep, sim_dep]
 clock_dep = declare_dependency(
   link_with: static_library('clock',
-    'connections.cc', 'inputs.cc', 'launch.cc', 'listener.cc', 'outside.cc', 'overseer.cc',
-    'proc_files.cc', 'programs.cc', 'roster.cc', 'scene.cc', 'signal_check.cc', 'standstill.cc',
-    'thread.cc', 'timekeeper.cc', 'timers.cc', 'turns.cc', 'virtual_nics.cc',
+    'connections.cc', 'counter_trap.cc', 'inputs.cc', 'launch.cc', 'listener.cc', 'outside.cc',
+    'overseer.cc', 'proc_files.cc', 'programs.cc', 'roster.cc', 'scene.cc', 'signal_check.cc',
+    'standstill.cc', 'thread.cc', 'timekeeper.cc', 'timers.cc', 'turns.cc', 'virtual_nics.cc',
     'calls/calls.cc', 'calls/descriptor_calls.cc', 'calls/files.cc', 'calls/futex_calls.cc',
     'calls/library_calls.cc', 'calls/poll_calls.cc', 'calls/process_calls.cc',
     'calls/time_calls.cc', 'calls/timer_calls.cc',

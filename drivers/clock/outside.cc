@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "drivers/clock/counter_trap.h"
+
 namespace ronic::virtual_clock {
 namespace {
 
@@ -59,7 +61,7 @@ std::optional<Outside::Reason> Outside::find_reason() {
 }
 
 std::optional<Nanos> Outside::hold_before(Instant now, Instant time) {
-    const Instant real = std::chrono::steady_clock::now();
+    const Instant real = real_now();
     if (std::exchange(has_had_turn_, false)) {
         lag_ = std::max(lag_, real - now);
     }
@@ -92,7 +94,7 @@ std::optional<Instant> Outside::note_held(Nanos duration) {
     if (held_in_a_row_ < kNoticeableHold) {
         return std::nullopt;
     }
-    return std::chrono::steady_clock::now() - lag_;
+    return real_now() - lag_;
 }
 
 }  // namespace ronic::virtual_clock

@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "base/timespec.h"
+#include "drivers/clock/counter_trap.h"
 #include "drivers/clock/programs.h"
 #include "drivers/clock/signal_check.h"
 
@@ -222,7 +223,7 @@ void Overseer::look_at_runners(Nanos waited) {
     }
     // For a signal from outside, or a debugger that wants the other threads to stop.
     if (waited >= kLongTurn) {
-        const Nanos since = std::chrono::steady_clock::now() - requests_.interrupted_at.load();
+        const Nanos since = real_now() - requests_.interrupted_at.load();
         if (since < kTimeToEnd && !scene_.has_debugger) {
             stop_waiting_for_runners();
         }

@@ -202,6 +202,7 @@ void Timekeeper::carry_out(Thread& thread, Verdict verdict) {
         scene_.roster.set_running(thread);
         scene_.turns.begin(thread, scene_.now);
     }
+    counter_trap_.set();
     // Calls that we do not see, such as close and flock, can wake a sleeper too.
     scene_.kernel_may_have_woken = true;
     if (const auto* answer = std::get_if<Answer>(&verdict)) {
@@ -241,7 +242,7 @@ bool Timekeeper::move_time_on() {
     if (scene_.now >= last) {
         return false;
     }
-    if (const Instant real = std::chrono::steady_clock::now(); real >= next_signal_check_) {
+    if (const Instant real = real_now(); real >= next_signal_check_) {
         next_signal_check_ = real + kSignalCheckInterval;
         scene_.signals_sent = true;
         return overseer_.wait_for_outside(0ns);
@@ -281,11 +282,11 @@ void Timekeeper::run_network_until(Instant end) {
 // Nothing was due before `first`, but a thread may make a call meanwhile.
 bool Timekeeper::wait_for_real_time(Nanos hold, Instant first) {
     scene_.kernel_may_have_woken = true;
-    const Instant start = std::chrono::steady_clock::now();
+    const Instant start = real_now();
     if (!overseer_.wait_for_outside(std::min(hold, kOutsideInterval))) {
         return false;
     }
-    if (const auto reached = scene_.outside.note_held(std::chrono::steady_clock::now() - start)) {
+    if (const auto reached = scene_.outside.note_held(real_now() - start)) {
         const Thread* next = scene_.roster.next();
         run_network_until(std::min({*reached, first, next != nullptr ? next->due : kNever}));
     }
@@ -293,7 +294,7 @@ bool Timekeeper::wait_for_real_time(Nanos hold, Instant first) {
 }
 
 bool Timekeeper::wait_at_standstill() {
-    const Instant real = std::chrono::steady_clock::now();
+    const Instant real = real_now();
     standing_since_ = standing_since_.value_or(real);
     const std::string reason = fmt::format(
         "every thread waits, and nothing is due{}, at {:.6f} s",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "drivers/clock/calls/calls.h"
+#include "drivers/clock/counter_trap.h"
 #include "drivers/clock/overseer.h"
 #include "drivers/clock/virtual_nics.h"
 
@@ -37,6 +38,7 @@ private:
     VirtualNics& nics_;
     Scene scene_;
     Overseer overseer_;
+    CounterTrap counter_trap_;
     Instant limit_;
     std::optional<Instant> command_ended_;
     Instant last_delivery_{};  // By a NIC, to a process.
