@@ -1,8 +1,8 @@
 #include "drivers/clock/scene.h"
 
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 
 #include "base/check.h"
 
