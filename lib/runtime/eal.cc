@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_interrupts.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <future>
 #include <stdexcept>
 
 #include "base/units.h"
@@ -55,6 +59,30 @@ std::string advice(const EalNeeds& needs, const EalArguments& arguments, int err
            "/proc and /sys are mounted. `ronic daemon -- --log-level=debug` says more.";
 }
 
+// EAL never ends its interrupt thread, and unmaps memory that the thread reads whenever it wakes.
+// So one last interrupt puts the thread to sleep for good.
+void clean_up() {
+    static std::promise<void> asleep;
+    const auto sleep_for_good = [](void* /*unused*/) {
+        asleep.set_value();
+        while (true) {
+            pause();
+        }
+    };
+    const std::future<void> has_fallen_asleep = asleep.get_future();
+    // It stays open, since the thread aborts if one of its files has gone.
+    const int raised = eventfd(1, EFD_CLOEXEC);
+    rte_intr_handle* last = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+    const bool registered = last != nullptr && rte_intr_fd_set(last, raised) == 0 &&
+                            rte_intr_type_set(last, RTE_INTR_HANDLE_EXT) == 0 &&
+                            rte_intr_callback_register(last, sleep_for_good, nullptr) == 0;
+    rte_intr_instance_free(last);
+    constexpr std::chrono::seconds kPatience(5);
+    if (registered && has_fallen_asleep.wait_for(kPatience) == std::future_status::ready) {
+        rte_eal_cleanup();
+    }
+}
+
 }  // namespace
 
 Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
@@ -81,7 +109,7 @@ Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
                                              command_line, said, advice(needs, arguments_, error)));
     }
     if (parsed + 1 < count) {
-        rte_eal_cleanup();
+        clean_up();
         throw std::runtime_error(
             fmt::format("'{}' is not an EAL option; to run a command, use `ronic run -- COMMAND`",
                         words[parsed + 1]));
@@ -89,7 +117,7 @@ Eal::Eal(const EalNeeds& needs) : arguments_(eal_arguments(needs)) {
 }
 
 Eal::~Eal() {
-    rte_eal_cleanup();
+    clean_up();
 }
 
 }  // namespace ronic::runtime

@@ -8,6 +8,7 @@ runtime_dep = declare_dependency(
   link_with: static_library('runtime',
     'eal.cc', 'eal_arguments.cc', 'eal_log.cc', 'idle_policy.cc', 'lcore.cc', 'numa.cc',
     'placement.cc', 'private_folder.cc', 'telemetry.cc',
+    cpp_args: '-DALLOW_EXPERIMENTAL_API',  # For the handles of interrupts, in DPDK 22.11.
     dependencies: [runtime_needs, dpdk]),
   dependencies: [runtime_needs, dpdk_libraries])
 
