@@ -11,6 +11,7 @@
 #include "app/messages.h"
 #include "app/streams.h"
 #include "base/check.h"
+#include "base/signals.h"
 
 namespace ronic::app {
 namespace {
@@ -126,10 +127,7 @@ int end_like(int wait_status) {
     const int number = WTERMSIG(wait_status);
     prctl(PR_SET_DUMPABLE, 0);  // Our core would replace the command's.
     std::signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    unblock_signal(number);
     std::raise(number);
     return kSignalStatusBase + number;
 }

@@ -58,10 +58,8 @@ private:
 class RunningTrial {
 public:
     explicit RunningTrial(const Launch& launch) {
-        std::array<int, 2> ends{};
-        checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
-        output_ = Descriptor(ends[0]);
-        const Descriptor childs_end(ends[1]);
+        auto [our_end, childs_end] = make_pipe();
+        output_ = std::move(our_end);
         fcntl(output_.get(), F_SETFL, O_NONBLOCK);
         pid_ = checked(fork(), "fork");
         if (pid_ == 0) {

@@ -14,6 +14,7 @@
 #include "app/messages.h"
 #include "app/serve.h"
 #include "app/streams.h"
+#include "base/signals.h"
 #include "drivers/clock/launch.h"
 #include "drivers/clock/timekeeper.h"
 #include "host/socket.h"
@@ -141,14 +142,6 @@ private:
     std::future<void> server_;
 };
 
-// The daemon survives a program's file that shrinks only if its threads can take that signal.
-void unblock_bus_errors() {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
-}
-
 // The clock ends those that only wait.
 void let_orphans_finish() {
     sigset_t child_ended;
@@ -218,7 +211,8 @@ int run_on_virtual_clock(const RunOptions& options, const daemon::Settings& sett
     const auto start_daemon = [&] {
         ends[1] = {};
         prepare_to_serve();
-        unblock_bus_errors();
+        // The daemon survives a program's file that shrinks only if its threads can take this.
+        unblock_signal(SIGBUS);
         daemon.emplace(settings, options, path, host::Socket(std::move(ends[0])));
     };
     const auto on_signal = [&](int number) { daemon->note_signal(number); };

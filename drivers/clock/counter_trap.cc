@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/check.h"
+#include "base/signals.h"
 #include "base/timespec.h"
 #include "drivers/clock/proc_files.h"
 
@@ -45,10 +46,7 @@ CounterTrap::CounterTrap() : wanted_(status_of(getpid()).tracer == 0) {
     action.sa_sigaction = on_segmentation_fault;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     checked(sigaction(SIGSEGV, &action, &usual_fault_action), "sigaction");
-    sigset_t faults;
-    sigemptyset(&faults);
-    sigaddset(&faults, SIGSEGV);
-    pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+    unblock_signal(SIGSEGV);
 }
 
 CounterTrap::~CounterTrap() {

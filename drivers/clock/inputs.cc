@@ -1,15 +1,12 @@
 #include "drivers/clock/inputs.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "base/check.h"
 #include "base/timespec.h"
 
 namespace ronic::virtual_clock {
@@ -38,15 +35,6 @@ bool has_path(int file) {
 bool is_silent(const Descriptor& file) {
     pollfd readable{file.get(), POLLIN};
     return poll(&readable, 1, 0) == 0;
-}
-
-// An empty pipe has ended unless it has a writer. Unlike a read, this takes nothing from it.
-bool has_writer(int named_pipe) {
-    std::array<int, 2> ends{};
-    checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
-    const Descriptor unread(ends[0]);
-    const Descriptor sink(ends[1]);
-    return tee(named_pipe, sink.get(), 1, SPLICE_F_NONBLOCK) != 0;
 }
 
 std::vector<Descriptor> files_behind(const Process& process, std::set<int> numbers) {

@@ -22,12 +22,15 @@ bool is_held(const Thread& thread) {
 // Linux marks one thread for a signal to the whole process, and no other would run the handler.
 // The mark wakes a held thread, which then goes back to a sleep that no signal ends.
 bool is_marked(Scene& scene, const Thread& thread) {
+    if (!is_held(thread)) {
+        return false;
+    }
     ThreadStatus status = status_of(thread.id);
-    while (status.state == 'R' && is_held(thread) && scene.listener.still_waits(thread.call)) {
+    while (status.state == 'R' && scene.listener.still_waits(thread.call)) {
         sched_yield();
         status = status_of(thread.id);
     }
-    return status.state == 'D' && is_held(thread);
+    return status.state == 'D';
 }
 
 // The marked thread is usually the first, but for SIGCHLD it is the one that forked the child.

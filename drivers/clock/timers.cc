@@ -49,10 +49,9 @@ Descriptor Timers::add_file(clockid_t clock, bool nonblocking) {
     if (timers_.size() > 2 * size_after_removing_) {
         remove_closed_files();
     }
-    std::array<int, 2> ends{};
-    checked(pipe2(ends.data(), O_CLOEXEC | (nonblocking ? O_NONBLOCK : 0)), "pipe");
-    Descriptor programs(ends[0]);
-    Timer timer{.clock = clock, .pipe = Descriptor(ends[1])};
+    std::array<Descriptor, 2> ends = make_pipe(nonblocking ? O_NONBLOCK : 0);
+    Descriptor programs = std::move(ends[0]);
+    Timer timer{.clock = clock, .pipe = std::move(ends[1])};
     struct stat file{};
     checked(fstat(programs.get(), &file), "fstat");
     add({.number = static_cast<int64_t>(file.st_ino)}, std::move(timer));

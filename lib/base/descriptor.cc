@@ -1,5 +1,6 @@
 #include "base/descriptor.h"
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -32,6 +33,19 @@ std::array<Descriptor, 2> make_socket_pair(int type) {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
     return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::array<Descriptor, 2> make_pipe(int flags) {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC | flags), "making a pipe");
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// Without a writer a pipe is at its end, and with a silent one it would block. tee(2) tells the two
+// apart, as read(2) would, but takes no byte out.
+bool has_writer(int pipe) {
+    const auto [unread, copy] = make_pipe();
+    return tee(pipe, copy.get(), 1, SPLICE_F_NONBLOCK) != 0;
 }
 
 }  // namespace ronic

@@ -29,4 +29,10 @@ void signal_event(int fd);
 // Of Unix sockets of that type, such as SOCK_STREAM.
 std::array<Descriptor, 2> make_socket_pair(int type);
 
+// The end for reading, and then that for writing.
+std::array<Descriptor, 2> make_pipe(int flags = 0);
+
+// Also true if the pipe still holds bytes, which it keeps.
+bool has_writer(int pipe);
+
 }  // namespace ronic

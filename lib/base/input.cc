@@ -17,18 +17,9 @@ namespace {
 
 constexpr int kWriterPatienceMs = 500;
 
-// Without a writer a pipe is at its end, and with a silent one it would block. tee(2) tells the two
-// apart, as read(2) would, but takes no byte out.
 bool finds_writer(const Descriptor& pipe) {
     pollfd watched{pipe.get(), POLLIN};
-    if (TEMP_FAILURE_RETRY(poll(&watched, 1, kWriterPatienceMs)) != 0) {
-        return true;
-    }
-    std::array<int, 2> ends{};
-    checked(pipe2(ends.data(), O_CLOEXEC), "making a pipe");
-    const Descriptor unread(ends[0]);
-    const Descriptor copy(ends[1]);
-    return tee(pipe.get(), copy.get(), 1, SPLICE_F_NONBLOCK) != 0;
+    return TEMP_FAILURE_RETRY(poll(&watched, 1, kWriterPatienceMs)) != 0 || has_writer(pipe.get());
 }
 
 }  // namespace

@@ -24,10 +24,9 @@ constexpr int kLargestPipe = 1 << 20;
 
 EventPipe::EventPipe(Kind kind, int room, Activity* activity)
     : record_size_(static_cast<size_t>(kind)), room_(room), activity_(activity) {
-    std::array<int, 2> ends{};
-    checked(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK), "pipe");
-    read_end_ = Descriptor(ends[0]);
-    write_end_ = Descriptor(ends[1]);
+    auto [read_end, write_end] = make_pipe(O_NONBLOCK);
+    read_end_ = std::move(read_end);
+    write_end_ = std::move(write_end);
     // All of a user's pipes share fs.pipe-user-pages-soft, so each takes only what it needs.
     fcntl(write_end_.get(), F_SETPIPE_SZ, PIPE_BUF);
     epoll_event disarmed{.events = EPOLLONESHOT, .data = {.ptr = this}};
